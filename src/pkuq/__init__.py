@@ -1,0 +1,1 @@
+"""Correlated parameter uncertainty and interval coverage: the helper package of the course."""
