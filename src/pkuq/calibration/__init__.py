@@ -1,0 +1,1 @@
+"""Measuring whether intervals cover the truth over repeated trials. Nothing here knows any PK."""
