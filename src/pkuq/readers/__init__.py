@@ -1,0 +1,1 @@
+"""Other tools' files, read into the objects that the course uses."""
