@@ -1,1 +1,25 @@
 """Correlated parameter uncertainty and interval coverage: the helper package of the course."""
+
+from importlib import import_module
+from types import ModuleType
+
+from pkuq.calibration.coverage import coverage
+from pkuq.calibration.formulas import normal_coverage, trials_needed, wilson_interval
+from pkuq.propagation import Estimates, emax, propagate
+
+__all__ = [
+    "Estimates",
+    "coverage",
+    "emax",
+    "normal_coverage",
+    "propagate",
+    "trials_needed",
+    "wilson_interval",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    # These load matplotlib or ipywidgets, which a script that only computes should not wait for.
+    if name in ("figures", "practice", "widgets"):
+        return import_module(f"pkuq.{name}")
+    raise AttributeError(f"module 'pkuq' has no attribute {name!r}")

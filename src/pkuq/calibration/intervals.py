@@ -25,6 +25,9 @@ class Judged:
     truth: Array
     failed: Flags
 
+    def __getitem__(self, rows: slice | NDArray[np.intp]) -> "Judged":
+        return Judged(self.lower[rows], self.upper[rows], self.truth[rows], self.failed[rows])
+
     @property
     def too_low(self) -> Flags:
         return self.upper < self.truth

@@ -1,0 +1,19 @@
+"""The course's figures. Each function returns a ``Picture``: a figure with its alt text."""
+
+from pkuq.figures.basic import histograms, lines
+from pkuq.figures.coverage import coverage_by_condition, errors, intervals, widths, zip_plot
+from pkuq.figures.propagation import emax_curves, pairings
+from pkuq.figures.style import Picture
+
+__all__ = [
+    "Picture",
+    "coverage_by_condition",
+    "emax_curves",
+    "errors",
+    "histograms",
+    "intervals",
+    "lines",
+    "pairings",
+    "widths",
+    "zip_plot",
+]

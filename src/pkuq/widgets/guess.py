@@ -1,0 +1,52 @@
+"""A question whose result is computed and shown only after the learner commits to a guess."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import ipywidgets as ipw
+
+from pkuq.figures.basic import against_guess
+from pkuq.figures.style import Picture
+from pkuq.widgets.panel import Panel, button, paragraph, slider, wrapped
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The answer, as the point (at, value) on a picture, and why it is so."""
+
+    picture: Picture
+    at: float
+    value: float
+    explanation: str
+
+
+class Guess(Panel):
+    """A slider and a button that locks it."""
+
+    def __init__(
+        self, question: str, scale: tuple[float, float, float], outcome: Callable[[], Outcome]
+    ) -> None:
+        self._outcome = outcome
+        self.guess = slider("Your guess", scale[0], *scale)
+        self.commit = button("Commit and reveal", self._reveal, primary=True)
+        self.commit.disabled = True  # until there is a guess to commit to
+        self.guess.observe(lambda _: setattr(self.commit, "disabled", False), "value")
+        self.result = ipw.HTML()
+        asked = paragraph(question)
+        stand_in = {
+            "text/html": f"{asked}<p><i>Run this cell to commit to a guess.</i></p>",
+            "text/plain": question,
+        }
+        children = [ipw.HTML(asked), wrapped([self.guess, self.commit]), self.result]
+        super().__init__(children, lambda: stand_in)
+
+    def _reveal(self) -> None:
+        if self.guess.disabled:  # clicks queue up
+            return
+        self.guess.disabled = self.commit.disabled = True
+        self.result.value = paragraph("Working it out…")
+        with self.showing_errors():
+            outcome, guess = self._outcome(), self.guess.value
+            picture = against_guess(outcome.picture, outcome.at, outcome.value, guess)
+            said = f"You said {guess:g}; the result is {outcome.value:.3g}. {outcome.explanation}"
+            self.result.value = picture._repr_mimebundle_()["text/html"] + paragraph(said)

@@ -1,0 +1,118 @@
+"""Real JupyterLab, started by `pkuq lab`, in the Chromium on PATH (or in $CHROMIUM)."""
+
+import json
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+
+import pytest
+
+LAB_SETTINGS = {
+    "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+    # Lab otherwise leaves off-screen cells out of the page, where a test cannot find them.
+    "notebook-extension/tracker": {"windowingMode": "none"},
+}
+
+
+class Lab:
+    """`folder` is the learner's copy of the course; `page` is the Playwright page."""
+
+    def __init__(self, page, url, token, folder):
+        self.page, self.url, self.token, self.folder = page, url, token, folder
+
+    def open(self, name):
+        self.page.goto(f"{self.url}/lab/tree/{name}?token={self.token}&reset")
+        self.page.locator(".jp-Notebook .jp-Cell").first.wait_for()
+        self.wait_until_idle()
+
+    def command(self, name, **arguments):
+        self.page.evaluate(
+            "async ([name, args]) => { await window.jupyterapp.commands.execute(name, args) }",
+            [name, arguments],
+        )
+
+    def wait_until_idle(self):
+        self.page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
+        )
+
+    def run_all(self):
+        self.command("notebook:run-all-cells")
+        self.wait_until_idle()
+
+    def save(self):
+        self.page.evaluate("() => window.jupyterapp.shell.currentWidget.context.save()")
+
+    def cell(self, text):
+        """The first code cell that holds this text."""
+        cell = self.page.locator(".jp-CodeCell", has_text=text).first
+        cell.scroll_into_view_if_needed()
+        return cell
+
+
+@pytest.fixture
+def lab(tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    assert chromium, "Install Chromium, or name its executable in CHROMIUM."
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    for name, values in LAB_SETTINGS.items():
+        path = tmp_path / f"settings/@jupyterlab/{name}.jupyterlab-settings"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(values), encoding="utf-8")
+    url, token, folder = f"http://127.0.0.1:{port}", secrets.token_hex(16), tmp_path / "course"
+    command = [
+        sys.executable,
+        "-m",
+        "pkuq",
+        "lab",
+        str(folder),
+        "--no-browser",
+        "--port",
+        str(port),
+    ]
+    command += ["--ip=127.0.0.1", "--expose-app-in-browser", "--LabApp.extension_manager=readonly"]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        command.append("--allow-root")
+    environment = os.environ | {
+        "JUPYTER_TOKEN": token,
+        "JUPYTERLAB_SETTINGS_DIR": str(tmp_path / "settings"),
+        "JUPYTERLAB_WORKSPACES_DIR": str(tmp_path / "workspaces"),
+        "JUPYTER_DATA_DIR": str(tmp_path / "data"),
+    }
+    log = tmp_path / "lab.log"
+    with (
+        log.open("wb") as output,
+        subprocess.Popen(command, env=environment, stdout=output, stderr=output) as server,
+    ):
+        try:
+            _wait_for(url, server, log)
+            with sync_playwright() as playwright:
+                browser = playwright.chromium.launch(executable_path=chromium)
+                page = browser.new_page(viewport={"width": 1280, "height": 800})
+                page.set_default_timeout(120_000)
+                yield Lab(page, url, token, folder)
+                browser.close()
+        finally:
+            server.terminate()
+
+
+def _wait_for(url, server, log):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    for _ in range(600):
+        if server.poll() is not None:
+            break
+        try:
+            with direct.open(f"{url}/api", timeout=5):
+                return
+        except OSError:
+            time.sleep(0.2)
+    pytest.fail(f"JupyterLab did not start:\n{log.read_text(encoding='utf-8')}")
