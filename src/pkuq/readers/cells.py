@@ -9,6 +9,7 @@ import pandas as pd
 from pkuq.checks import listed
 
 MISSING = ("", ".", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "#N/A", "<NA>")
+SE_NAMES = ["se", "std.error", "std.err", "standard error"]
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([ed][-+−]?\d+)?", re.IGNORECASE)
 # 1,250 and 1.250 are each 1250 in one country and 1.25 in another.
 TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
@@ -36,6 +37,7 @@ def find_column(
         return chosen
     wanted = {key(name) for name in (usual if chosen is None else [chosen])}
     found = [str(name) for name in table.columns if key(name) in wanted]
+    found = [name for name in found if key(name) == role] or found
     source = table.attrs["source"]
     if len(found) > 1:
         raise ValueError(
@@ -64,6 +66,13 @@ def numbers(table: pd.DataFrame, column: str | int) -> "pd.Series[float]":
     return cells.map(values).astype(float)
 
 
+def labels(cells: pd.Series) -> pd.Series:
+    """A column of names or codes. Whole numbers stay whole, though an empty row made them float."""
+    if cells.dtype.kind == "f" and ((cells % 1 == 0) & (cells.abs() < 1e15) | cells.isna()).all():
+        return cells.astype("Int64" if cells.isna().any() else "int64")
+    return cells
+
+
 def place(table: pd.DataFrame, line: object) -> str:
     """The file and the line, to open a message."""
     return f"{table.attrs['source']}, line {line}"
@@ -81,12 +90,22 @@ def lines(rows: "pd.Series[bool]") -> str:
     return f"line{'s' * (len(marked) > 1)} {listed(marked, most=8)}"
 
 
-def report(table: pd.DataFrame, notes: Iterable[str], quiet: bool) -> pd.DataFrame:
-    """Print what a reader noticed, and keep it in ``table.attrs["notes"]``."""
+def comment_notes(table: pd.DataFrame) -> list[str]:
+    """A note on the comments below the header, which may be rows that were switched off."""
+    below = [line for line in table.attrs["comments"] if line > table.attrs["top"]]
+    return [f"Set aside as a # comment: line {listed(below, most=8)}."] if below else []
+
+
+def show(notes: Iterable[str], quiet: bool) -> None:
+    """Print what a reader noticed, since a result that is assigned is never displayed."""
+    for note in () if quiet else notes:
+        print(note)
+
+
+def report(table: pd.DataFrame, notes: list[str], quiet: bool) -> pd.DataFrame:
+    """Show the notes, and keep them in ``table.attrs["notes"]``."""
+    show(notes, quiet)
     table.attrs = {"notes": tuple(notes)}
-    if not quiet:
-        for note in table.attrs["notes"]:
-            print(note)
     return table
 
 

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import accumulate, islice, pairwise
 from statistics import median_low
 from typing import TypeAlias
 
@@ -20,7 +20,14 @@ from pkuq.readers.files import File
 Rows: TypeAlias = dict[int, list[str]]
 
 _HEAD = 60  # rows that settle the layout
-_COMMENT = re.compile(r'\n"?#(?!N/A|NUM!|DIV/0!|VALUE!|REF!)[^\n]*')
+_COMMENT = re.compile(r'\n("?#(?!N/A|NUM!|DIV/0!|VALUE!|REF!)[^\n]*)')
+
+
+class _Comments(dict[int, str]):
+    """Comments by line. pandas copies ``attrs`` at every step, so this copies as itself."""
+
+    def __deepcopy__(self, memo: object) -> "_Comments":
+        return self
 
 
 def read_table(
@@ -46,8 +53,7 @@ def read_table(
         and lines that start with # are comments.
     ``header``
         ``False`` if there is no header; the columns are then 0, 1, ... ``None`` if there may be
-        none: the first row is then data unless it has an expected name or, failing that and
-        ``text=True``, no numbers.
+        none: the first row is then data if it has numbers or, with ``text=True``, no expected name.
     ``sheet``, ``decimal``
         The sheet of a workbook that has several; "." or "," where numbers are ambiguous.
 
@@ -75,7 +81,7 @@ def _parse(
     decimal: str | None,
     workbook: bool,
 ) -> pd.DataFrame:
-    comments = 0
+    comments = _Comments()
     if text is not True and "#" in content:
         content, comments = _without_comments(content, expect)
     separator = "\t" if workbook else _separator(content, expect, spaces=text is not True)
@@ -83,8 +89,14 @@ def _parse(
     if not head:
         raise ValueError("line 1: the file is empty.")
 
-    top = min(head) if header is False else _top(head, expect)
-    data_on_top = not _matches(head[top], expect) and (text is True or _has_data(head[top]))
+    top = min(head) if header is False else _top(head, expect, text is True)
+    named = _matches(head[top], expect)
+    data_on_top = not named if text is True else named < 2 and _has_data(head[top])
+    if header and data_on_top and top - 1 in comments:  # as numpy.savetxt writes a header
+        above = dict(_rows(comments[top - 1].lstrip("# "), separator)).get(1, [])
+        if len(above) == len(head[top]) and not _has_data(above):
+            top, data_on_top = top - 1, False
+            head[top] = above
     if header and data_on_top and text is not True:
         raise ValueError(f"line {top}: expected column names; found {listed(head[top])}.")
     headed = header or (header is None and not data_on_top)
@@ -111,20 +123,21 @@ def _parse(
 
     title = [line for line in head if line < top]
     notes = [f"Set aside as a title: line {listed(title)}."] if title else []
-    table.attrs = {"decimal": decimal, "notes": notes, "comments": comments}
+    table.attrs = {"decimal": decimal, "notes": notes, "comments": comments, "top": top}
     return table.rename_axis("line")
 
 
-def _without_comments(content: str, expect: set[str]) -> tuple[str, int]:
-    """Empty the comment lines, and count them. '#ID,TIME,DV' is NONMEM's way to write a header."""
+def _without_comments(content: str, expect: set[str]) -> tuple[str, _Comments]:
+    """Take the text out of comment lines. '#ID,TIME,DV' is NONMEM's way to write a header."""
     content = "\n" + content
     for comment in islice(_COMMENT.finditer(content), _HEAD):
         words = re.split(r"[,;\s]+", comment[0].strip('\n"# '))
         if key(words[0]) in expect and _matches(words, expect) >= 3:
             content = content.replace(comment[0], comment[0].replace("#", "", 1), 1)
             break
-    content, count = _COMMENT.subn("\n", content)
-    return content[1:], count
+    parts = _COMMENT.split(content)
+    lines = accumulate(part.count("\n") + 1 for part in parts[::2])
+    return "\n".join(parts[::2])[1:], _Comments(zip(lines, parts[1::2], strict=False))
 
 
 def _rows(content: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -178,15 +191,16 @@ def _has_data(row: list[str]) -> bool:
     return bool(found) and (row[0] != "" or found != [str(i) for i in range(len(found))])
 
 
-def _top(head: Rows, expect: set[str]) -> int:
+def _top(head: Rows, expect: set[str], text: bool) -> int:
     """The line on which the table starts, below any title."""
     named = {line: (_matches(row, expect), len(row) > 1) for line, row in head.items()}
     width = median_low(map(len, list(head.values())[len(head) // 2 :]))
     best = max(named, key=named.__getitem__)
-    if named[best][0] and (named[best][1] or width == 1):
+    matches, wide = named[best]
+    if matches and (wide or width == 1) and (matches > 1 or text or not _has_data(head[best])):
         return best
     lines = list(head)
-    for line, below in zip(lines, lines[1:], strict=False):
+    for line, below in pairwise(lines):
         row, next_row = head[line], head[below]
         alone = sum(map(bool, row)) == 1 and len(row) < len(next_row)
         names_below = not _has_data(next_row) and any(map(_has_data, head.values()))
@@ -202,7 +216,7 @@ def _has_row_names(content: str, separator: str, names: list[str], body: Rows) -
         return False
     labels = [row[0] for row in body.values()]
     quoted = f'\n"{labels[0]}"{separator}' in content and f'"{names[0]}"' in content
-    return len(set(labels)) == len(labels) and (quoted or separator in " \t")
+    return len(set(labels)) == len(labels) and (quoted or separator in " \t" or labels == names)
 
 
 def _decimal(body: Rows, separator: str) -> str:

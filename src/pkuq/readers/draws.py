@@ -1,0 +1,177 @@
+"""Posterior or bootstrap draws: plain tables, CmdStan's chains and PsN's bootstrap."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from pkuq.checks import listed
+from pkuq.readers import files
+from pkuq.readers.cells import NUMBER, comment_notes, find_column, key, lines, numbers, report
+from pkuq.readers.files import File
+from pkuq.readers.tables import read_table
+
+_COUNTERS = {"chain", "draw", "iteration", "iter", "sample", "replicate", "rep", "unnamed0"}
+# PsN's flags, each with the value that marks a doubtful run.
+_DOUBTS = {
+    "minimization_successful": (0, "did not minimise"),
+    "estimate_near_boundary": (1, "ended near a boundary"),
+}
+
+
+def read_draws(
+    paths: File | Iterable[File],
+    *,
+    columns: Sequence[str] | None = None,
+    successful_only: bool = False,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    quiet: bool = False,
+) -> pd.DataFrame:
+    """Read joint draws, one a row, from a file, a list of files or a pattern such as "fit_*.csv".
+
+    Chains are stacked. Counters, diagnostics, warm-up and a bootstrap's original fit are set
+    aside; ``columns`` chooses the columns instead. ``successful_only`` leaves out PsN runs that
+    did not minimise or ended near a boundary. What the reader notices is printed, unless ``quiet``.
+
+    >>> from pkuq.readers import sample
+    >>> read_draws(sample("emax_bootstrap.csv")).shape
+    Set aside as not parameters: 'replicate'.
+    (500, 2)
+    """
+    columns = [columns] if isinstance(columns, str) else columns
+    expect = [*_COUNTERS - {"unnamed0"}, "lp__", "ofv", *_DOUBTS, *(columns or [])]
+    chosen = _files(paths)
+    parts: list[pd.DataFrame] = []
+    notes: list[str] = []
+    aside: dict[str, None] = {}
+    for file in chosen:
+        table = read_table(file, expect=expect, sheet=sheet, decimal=decimal)
+        keys = {key(column): column for column in table.columns}
+        is_psn = {"model", "ofv", "minimizationsuccessful"} <= set(keys)
+        if successful_only and not is_psn:
+            raise ValueError(f"successful_only= needs PsN's raw results, which {file.name} is not.")
+        rows, found = _psn_rows(table, keys, successful_only) if is_psn else _stan_rows(table, keys)
+        if rows.empty:
+            raise ValueError(f"{file.name} has no draws.")
+        if columns is not None:
+            names = [str(find_column(rows, "columns", [], name)) for name in columns]
+        else:
+            names = (
+                _psn_parameters(list(rows.columns), keys["ofv"]) if is_psn else _parameters(rows)
+            )
+        part = _numeric(rows, names)
+        if parts and set(names) != set(parts[0]):
+            raise ValueError(
+                f"{file.name} and {chosen[0].name} do not have the same parameters: "
+                f"only one has {listed(sorted(set(names) ^ set(parts[0].columns)))}."
+            )
+        if (gaps := ~part.abs().lt(math.inf).all(axis=1)).any():
+            found.append(f"Kept, though a value is missing or infinite: {lines(gaps)}.")
+        prefix = f"{file.name}: " if len(chosen) > 1 else ""
+        notes += [prefix + note for note in table.attrs["notes"] + found]
+        aside |= dict.fromkeys(rows.columns.drop(names))
+        parts.append(part)
+    if aside and columns is None:
+        notes.append(f"Set aside as not parameters: {listed(aside, most=8)}.")
+    draws = pd.concat(parts, ignore_index=True)
+    if len(parts) > 1:
+        notes.append(f"Stacked {len(draws):,} draws from {len(parts)} files.")
+    return report(draws, notes, quiet)
+
+
+def _files(paths: File | Iterable[File]) -> list[Path]:
+    if isinstance(paths, str | PathLike) or not isinstance(paths, Iterable):
+        pattern = Path(paths).expanduser() if "*" in str(paths) else None
+        paths = (pattern and sorted(pattern.parent.glob(pattern.name))) or [paths]
+    found = [files.as_path(path) for path in paths]
+    if not found:
+        raise ValueError("paths is empty; give at least one file of draws.")
+    if len({file.resolve() for file in found}) < len(found):
+        raise ValueError("paths names a file more than once, which would count its draws twice.")
+    if any(file.suffix.lower() == ".ext" for file in found):
+        raise ValueError("A NONMEM .ext file is not a table of draws. Use read_estimates.")
+    files.check_size("paths", sum(f.stat().st_size for f in found), files.MAX_BYTES)
+    return found
+
+
+def _numeric(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    if not names:
+        raise ValueError(
+            f"{table.attrs['source']} has no parameter columns; it has {listed(table.columns)}."
+        )
+    text = table[names].select_dtypes(exclude="number")
+    return (
+        table[names].assign(**{name: numbers(table, name) for name in text.columns}).astype(float)
+    )
+
+
+def _parameters(table: pd.DataFrame) -> list[str]:
+    """The columns that hold numbers and are neither counters nor Stan's diagnostics."""
+    text = table.select_dtypes(exclude="number")
+    labels = [name for name in text if not any(map(NUMBER.fullmatch, text[name].dropna()))]
+    if long := [name for name in labels if key(name) in ("parameter", "variable", "term")]:
+        raise ValueError(
+            f"{table.attrs['source']} lists parameters down the column {long[0]!r}. "
+            "Draws need one column a parameter and one row a draw."
+        )
+    return [
+        name
+        for name in table.columns
+        if name not in labels and not name.endswith("__") and key(name) not in _COUNTERS
+    ]
+
+
+def _stan_rows(table: pd.DataFrame, keys: dict[str, str]) -> tuple[pd.DataFrame, list[str]]:
+    """Leave out the rows that CmdStan's own comments show are not draws."""
+    comments = "\n".join(table.attrs["comments"].values())
+    # In reverse, so that the first mention of a setting counts.
+    settings = dict(reversed(re.findall(r"(\w+) ?= ?(\w+)", comments)))
+    if "lp" not in keys:
+        return table, comment_notes(table)
+    notes = []
+    if settings.get("method") == "optimize":
+        raise ValueError(f"{table.attrs['source']} holds an optimisation, not draws.")
+    if settings.get("method") == "variational":
+        table = table.iloc[1:]
+        notes.append("Set aside the first row, which is the mean of the approximation.")
+    thin = int(settings.get("thin", 1))
+    if settings.get("save_warmup") in ("1", "true") and "divergent" in keys:
+        warmup = math.ceil(int(settings.get("num_warmup", settings.get("warmup", 0))) / thin)
+        table = table.iloc[warmup:]
+        notes.append(f"Set aside {warmup:,} warm-up draws.")
+    if len(table) < (planned := math.ceil(int(settings.get("num_samples", 0)) / thin)):
+        notes.append(f"The chain stopped early: {len(table):,} of {planned:,} draws.")
+    if "divergent" in keys and (divergent := (numbers(table, keys["divergent"]) > 0).sum()):
+        notes.append(f"{divergent:,} of {len(table):,} draws were divergent. They were kept.")
+    return table, notes
+
+
+def _psn_rows(
+    table: pd.DataFrame, keys: dict[str, str], successful_only: bool
+) -> tuple[pd.DataFrame, list[str]]:
+    original = numbers(table, keys["model"]) == 0
+    notes = ["Set aside model 0, the fit to the original data."] if original.any() else []
+    table = table[~original]
+    doubtful = pd.Series(False, table.index)
+    fate = "Left out." if successful_only else "Kept; successful_only=True leaves them out."
+    for flag, (bad, cause) in _DOUBTS.items():
+        if key(flag) in keys and (marked := numbers(table, keys[key(flag)]) != 1 - bad).any():
+            notes.append(
+                f"{marked.sum():,} of {len(table):,} runs {cause} ({lines(marked)}). {fate}"
+            )
+            doubtful |= marked
+    return table[~doubtful] if successful_only else table, notes
+
+
+def _psn_parameters(columns: list[str], ofv: str) -> list[str]:
+    """PsN writes the objective function, the estimates, and then their SEs and diagnostics."""
+    after = [name for name in columns[columns.index(ofv) + 1 :] if key(name) != "deltaofv"]
+    ses = {f"se{name}".lower() for name in after}
+    return list(
+        takewhile(lambda name: name.lower() not in ses and "shrinkage" not in name.lower(), after)
+    )
