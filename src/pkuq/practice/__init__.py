@@ -1,0 +1,58 @@
+"""Practice problems that name a learner's mistake, and graded assignments."""
+
+from dataclasses import replace
+from difflib import get_close_matches
+
+import pandas as pd
+
+from pkuq.checks import listed
+from pkuq.practice.core import Feedback, Problem
+from pkuq.practice.parts import Choice, Function, Key, Mistake, Number, Verdict, Written
+
+__all__ = [
+    "Choice",
+    "Feedback",
+    "Function",
+    "Key",
+    "Mistake",
+    "Number",
+    "Problem",
+    "Verdict",
+    "Written",
+    "problem",
+    "problems",
+]
+
+
+def problem(name: str) -> Problem:
+    """A practice problem by name. Show it in a notebook to get its card.
+
+    >>> problem("expected-covering-count").check(450)
+    ✓ Right.
+    """
+    from pkuq.practice.bank import LESSONS
+
+    bank = {item.name: item for lesson in LESSONS for item in lesson}
+    if name not in bank:
+        close = get_close_matches(str(name), bank)
+        advice = f"Did you mean {listed(close)}?" if close else "problems() lists them all."
+        raise ValueError(f"There is no problem named {name!r}. {advice}")
+    return replace(bank[name])
+
+
+def problems(lesson: int | str | None = None) -> pd.DataFrame:
+    """The practice problems of one lesson, or of all: name, lesson, kind and title.
+
+    >>> problems(lesson=1)["name"].iloc[0]
+    'covariance-from-correlation'
+    """
+    from pkuq.practice.bank import LESSONS
+
+    numbers = list(range(len(LESSONS)))
+    if lesson is not None:
+        digits = str(lesson).partition("_")[0]
+        if not digits.isdecimal() or int(digits) not in numbers:
+            raise ValueError(f"lesson must be a number from 0 to {numbers[-1]}; got {lesson!r}.")
+        numbers = [int(digits)]
+    rows = [(item.name, n, item.kind, item.title) for n in numbers for item in LESSONS[n]]
+    return pd.DataFrame(rows, columns=["name", "lesson", "kind", "title"])

@@ -1,0 +1,147 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from pkuq.practice import Key, Mistake, Number, Problem, Verdict, problem, problems
+from pkuq.practice.dealer import Dealer
+from pkuq.practice.text import fill, to_html
+
+
+@pytest.fixture
+def q():
+    return problem("coverage-and-its-error")
+
+
+@pytest.mark.parametrize(
+    ("answers", "verdict"),
+    [
+        ((), Verdict.NOT_ATTEMPTED),
+        ((..., ...), Verdict.NOT_ATTEMPTED),
+        ((0.87,), Verdict.INCOMPLETE),
+        ((0.87, "small"), Verdict.MALFORMED),
+        ((0.87, 0.0212), Verdict.MISTAKE),
+        ((0.87, 0.05), Verdict.WRONG),
+        ((0.87, 0.0238), Verdict.RIGHT),
+        (((0.87, 0.0238),), Verdict.RIGHT),
+        ((np.array([0.87, 0.0238]),), Verdict.RIGHT),
+    ],
+)
+def test_verdicts(q, answers, verdict):
+    feedback = q.check(*answers)
+    assert feedback.verdict is verdict
+    assert bool(feedback) == (verdict is Verdict.RIGHT)
+
+
+def test_not_attempted_is_neutral(q):
+    assert repr(q.check(...)) == "○ Not attempted yet."
+
+
+def test_answers_by_name_and_in_the_wrong_number(q):
+    assert q.check(se=0.0238, coverage=0.87)
+    with pytest.raises(ValueError, match="decimal comma"):
+        q.check(0, 87, 0.02)
+    with pytest.raises(ValueError, match="'coverage', 'se'"):
+        q.check(mcse=0.02)
+
+
+def test_feedback_uses_the_learners_own_numbers(q):
+    variant = q.fresh(rng=4)
+    trials = variant.givens.trials
+    assert f"0.1 / {trials})" in repr(variant.check(se=(0.09 / trials) ** 0.5))
+
+
+def test_one_slip_is_not_counted_twice(q):
+    assert q.check(0.13, 0.0238).mistakes == ["misses for hits"]
+    assert q.check(0.7, (0.7 * 0.3 / 200) ** 0.5).mistakes == ["earlier error carried forward"]
+    assert q.check(174, 5).mistakes == ["count for proportion"]  # its SE would be imaginary
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"), [(-4.6, "sign"), (46, "decimal point"), (4.7, "Close"), (9, "hint")]
+)
+def test_near_misses_get_a_pointer(answer, words):
+    assert words in repr(problem("concentration-after-a-bolus").check(answer))
+
+
+def test_fresh_is_repeatable_and_leaves_the_original(q):
+    assert q.fresh(rng=1).givens == q.fresh(rng=np.random.default_rng(1)).givens != q.givens
+    q.givens["trials"] = 7
+    assert problem(q.name).givens == {"trials": 200, "covered": 174}
+
+
+def test_a_deal_that_cannot_separate_its_mistakes_is_refused():
+    key = Key(lambda g: g.x, Mistake("nearly", lambda g: g.x * 1.001, ""))
+    q = Problem("x", "X", "{x}", [Number("y", "Y", key)], deal=lambda d: {"x": d.between(1, 9)})
+    with pytest.raises(ValueError, match="keep its mistakes apart"):
+        q.fresh(rng=1)
+
+
+def test_hints_come_one_at_a_time(q):
+    assert [repr(q.hint()).count("Hint ") for _ in range(3)] == [1, 2, 2]
+    assert "174 / 200 = 0.87" in repr(q.solution())
+
+
+@pytest.mark.parametrize(
+    ("function", "verdict", "words"),
+    [
+        (lambda z1, z2, rho: ..., Verdict.NOT_ATTEMPTED, "Not attempted"),
+        (lambda z1, z2, rho: None, Verdict.MALFORMED, "return"),
+        (lambda z1, z2, rho: z1[9], Verdict.MALFORMED, "IndexError"),
+        (lambda z1: z1, Verdict.MALFORMED, "TypeError"),
+        (lambda z1, z2, rho: "1", Verdict.MALFORMED, "should return numbers"),
+        (lambda z1, z2, rho: np.zeros(5000), Verdict.MALFORMED, "5,000 numbers"),
+        (0.5, Verdict.MALFORMED, "function itself"),
+        (lambda z1, z2, rho: rho, Verdict.WRONG, "should give [0.6, 0.8, 1.3]"),
+        (lambda z1, z2, rho: z1 / 0, Verdict.WRONG, "yours gives [nan, nan, nan]"),
+    ],
+)
+def test_functions_that_go_wrong(function, verdict, words):
+    feedback = problem("write-correlate").check(function)
+    assert feedback.verdict is verdict
+    assert words in repr(feedback)
+
+
+def test_a_function_may_change_its_arguments():
+    def in_place(z1, z2, rho):
+        z1 *= rho
+        z1 += np.sqrt(1 - rho**2) * z2
+        return list(z1)
+
+    q = problem("write-correlate")
+    assert q.check(in_place) and q.check(in_place)
+
+
+def test_a_choice_is_a_letter_or_its_words_never_a_number():
+    q = problem("impossible-matrix")
+    assert q.check("B") and q.check("(b)") and q.check("[[16, 10], [10, 4]]")
+    assert q.check(1).verdict is q.check("e").verdict is Verdict.MALFORMED
+
+
+def test_unknown_names_and_lessons():
+    with pytest.raises(ValueError, match="Did you mean 'negative-draws'"):
+        problem("negative_draws")
+    with pytest.raises(ValueError, match="from 0 to 9"):
+        problems(10)
+    assert problems("04").equals(problems(4))
+
+
+def test_the_dealer_is_frozen():
+    """These follow from `printf '["a", "b", 1]' | sha256sum`, and must never change."""
+    assert Dealer("a", "b").below(2**32) == 0xE5B8B866
+
+
+def test_text_stays_text(q):
+    assert "<b>" not in q.check("<b>")._repr_html_()
+    assert "<b>" not in to_html("<b>\n\n    <b>\n\n| <b>\n| <b>")
+    assert fill("{a} {b:()} {c} {d}", {"a": 0.1 + 0.2, "b": -2, "c": 12345, "d": 3e-5}) == (
+        "0.3 (−2) 12345 0.00003"
+    )
+
+
+def test_importing_loads_nothing_heavy():
+    code = "import sys, pkuq.practice.commands; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert "pkuq.practice.commands" in loaded.split()
+    assert not {"ipywidgets", "jinja2", "nbformat", "pkuq.practice.bank"} & set(loaded.split())
