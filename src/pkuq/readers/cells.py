@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import pandas as pd
 
@@ -10,7 +11,7 @@ from pkuq.checks import listed
 
 MISSING = ("", ".", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "#N/A", "<NA>")
 SE_NAMES = ["se", "std.error", "std.err", "standard error"]
-NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([ed][-+−]?\d+)?", re.IGNORECASE)
+NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([ed][-+−]?\d+)?", re.IGNORECASE)
 # 1,250 and 1.250 are each 1250 in one country and 1.25 in another.
 TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -18,6 +19,7 @@ _NO_VALUE = {word.casefold() for word in MISSING} | {"none", "-", "–", "—", 
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 
 
+@lru_cache(maxsize=4096, typed=True)
 def key(name: object) -> str:
     """A column name without case, punctuation or a unit: ' Time (h)' gives 'time'."""
     without_unit = re.sub(r"(?<=\S)\s*[(\[](?![\d,\s]+[)\]])[^()\[\]]*[)\]]\s*$", "", str(name))
@@ -64,6 +66,14 @@ def numbers(table: pd.DataFrame, column: str | int) -> "pd.Series[float]":
         except ValueError as error:
             raise ValueError(f"{place(table, line)}, column {column!r}: {error}") from None
     return cells.map(values).astype(float)
+
+
+def is_text(cells: pd.Series) -> bool:
+    """Whether a column holds only words. (0.5), 0.5- and 5% are numbers that need an error."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return False
+    words = [cell for cell in cells.dropna().unique() if cell.casefold() not in _NO_VALUE]
+    return bool(words) and not any(NUMBER.fullmatch(cell.strip("()<>%- ")) for cell in words)
 
 
 def labels(cells: pd.Series) -> pd.Series:

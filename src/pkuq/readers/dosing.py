@@ -12,7 +12,7 @@ _ITEMS = {
     "duration": ["dur", "duration", "tinf"],
     "occasion": ["occ", "occasion", "period"],
     "analyte": ["dvid", "ytype", "analyte"],
-    **{name: [name] for name in ("evid", "mdv", "rate", "addl", "ss", "cmt", "route")},
+    **{name: [name] for name in ("evid", "mdv", "rate", "addl", "ss", "cmt", "route", "tad")},
 }
 EVENT_COLUMNS = ["dose", *(name for names in _ITEMS.values() for name in names)]
 _ONLY_BOLUS = "The model takes one intravenous bolus a subject."
@@ -92,7 +92,7 @@ def doses(
 
     record = _dose_events(table)
     if record.any():
-        stray = ~record & (item(table, "amt") > 0) & (item(table, "amt") == 0).any()
+        stray = ~record & (item(table, "amt") > 0) & bool((item(table, "amt") == 0).any())
         refuse(table, stray, "AMT gives a dose, but EVID says that this is no dose record.")
         again = record & (record.groupby(subjects).cumsum() > 1)
         refuse(table, again, f"repeat doses: this is the subject's second. {_ONLY_BOLUS}")
@@ -103,6 +103,10 @@ def doses(
         before = (times < start) | ((times == start) & above)
     else:
         start, before = pd.Series(0.0, table.index), times < 0
+        since = item(table, "tad")
+        dosed_at = (times - since).where(since > 0)
+        later = dosed_at - dosed_at.groupby(subjects).transform("min") > 1  # more than rounding
+        refuse(table, later, f"repeat doses: TAD counts from a later dose. {_ONLY_BOLUS}")
         record = _plain_dose_rows(table, subjects, times, values, amounts)
     amount = amounts.groupby(subjects).transform("max")
     refuse(table, amount == 0, "this subject has no dose.")

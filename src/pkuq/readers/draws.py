@@ -11,7 +11,16 @@ import pandas as pd
 
 from pkuq.checks import listed
 from pkuq.readers import files
-from pkuq.readers.cells import NUMBER, comment_notes, find_column, key, lines, numbers, report
+from pkuq.readers.cells import (
+    comment_notes,
+    find_column,
+    is_text,
+    key,
+    lines,
+    numbers,
+    refuse,
+    report,
+)
 from pkuq.readers.files import File
 from pkuq.readers.tables import read_table
 
@@ -113,7 +122,10 @@ def _numeric(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 def _parameters(table: pd.DataFrame) -> list[str]:
     """The columns that hold numbers and are neither counters nor Stan's diagnostics."""
     text = table.select_dtypes(exclude="number")
-    labels = [name for name in text if not any(map(NUMBER.fullmatch, text[name].dropna()))]
+    labels = [name for name in text.columns if is_text(text[name])]
+    if table.columns[0] in text:
+        summary = table.iloc[:, 0].str.fullmatch("(?i)mean|average|median|sd|min|max", na=False)
+        refuse(table, summary, "this row is a summary, not a draw. Remove it.")
     if long := [name for name in labels if key(name) in ("parameter", "variable", "term")]:
         raise ValueError(
             f"{table.attrs['source']} lists parameters down the column {long[0]!r}. "

@@ -129,8 +129,9 @@ def _columns(
         table = table.set_axis(["parameter", "estimate"], axis=1)
     if len(table) == 1 and not any(key(c) in _ESTIMATE + _PARAMETER for c in table.columns):
         table = _stacked(table)
-    label = find_column(table, "parameter", _PARAMETER, chosen["parameter"]) or table.columns[0]
-    if pd.api.types.is_numeric_dtype(table[label]):
+    label = find_column(table, "parameter", _PARAMETER, chosen["parameter"])
+    label = label or next(iter(table.select_dtypes(exclude="number").columns), None)
+    if label is None or pd.api.types.is_numeric_dtype(table[label]):
         raise ValueError(f"{source} has no column of parameter names. Name it with parameter=.")
     refuse(table, table[label].isna(), "the parameter has no name.")
     refuse(table, table[label].duplicated(), "the parameter is listed twice.")

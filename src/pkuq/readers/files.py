@@ -1,5 +1,6 @@
 """A file's contents as text, within the size limits."""
 
+import unicodedata
 import zipfile
 from os import PathLike
 from pathlib import Path
@@ -13,6 +14,7 @@ File: TypeAlias = str | PathLike[str]
 
 MAX_BYTES = 200_000_000
 MAX_WORKBOOK_BYTES = 100_000_000  # once unpacked
+MAX_COLUMNS = 100_000
 MAX_CELLS = 50_000_000
 
 
@@ -43,6 +45,7 @@ def read_text(path: Path) -> str:
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text:
         raise ValueError(f"{path.name} is neither text nor an .xlsx workbook. Save it as CSV.")
+    text = unicodedata.normalize("NFC", text)  # macOS may store é as two characters
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

@@ -113,7 +113,9 @@ def read_intervals(
         )
 
     # A grouping column also keeps its own name, so that by= can use either.
-    used = [name for role, name in found.items() if role not in named or key(name) == role]
+    used = [
+        name for role, name in found.items() if role not in GROUPING_COLUMNS or key(name) == role
+    ]
     rest = {name: labels(table[name]) for name in table.columns.drop(used)}
     if clash := set(rest) & {*named, *result, "status"}:
         rest = {f"{name} (in file)" if name in clash else name: c for name, c in rest.items()}
@@ -196,6 +198,6 @@ def _status(table: pd.DataFrame, column: str | None, ok: object) -> "pd.Series[s
     meaning = {}
     for cell in cells.dropna().unique():
         coded = re.fullmatch(r"[-\d.]+|true|false|t|f|no|n", str(cell).lower())
-        reason = f"{column} = {cell}" if coded else str(cell)
+        reason = f"{column} = {cell}".lower() if coded else str(cell)
         meaning[cell] = "ok" if str(cell).lower() in good else reason
     return cells.astype(object).map(meaning).astype(object).where(cells.notna(), "ok").astype(str)

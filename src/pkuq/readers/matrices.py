@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from pkuq.readers.cells import key, numbers
+from pkuq.checks import listed
+from pkuq.readers.cells import is_text, key, numbers
 from pkuq.readers.files import File
 from pkuq.readers.tables import read_table
 
@@ -15,7 +16,8 @@ def read_matrix(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The matrix, with whichever row and column labels it has, and notes."""
     table = read_table(path, expect=names, header=None, sheet=sheet, decimal=decimal)
-    columns = list(table.columns)
+    remarks = [column for column in table.columns[1:] if is_text(table[column])]
+    columns = list(table.columns.drop(remarks))
     if table.empty:
         raise ValueError(f"{table.attrs['source']} has no rows of numbers.")
     labels = table[columns[0]]
@@ -27,6 +29,8 @@ def read_matrix(
         range(matrix.shape[1]) if numbered else respelled(matrix.columns, names)
     )
     notes = [f"{table.attrs['source']}: {note}" for note in table.attrs["notes"]]
+    if remarks:
+        notes.append(f"{table.attrs['source']}: set aside as text: column {listed(remarks)}.")
     if numbered and list(matrix.index) == list(range(len(matrix))):
         notes.append(
             f"{table.attrs['source']} has no names, so it was read in the estimates' order."

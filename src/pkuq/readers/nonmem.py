@@ -14,8 +14,8 @@ from pkuq.readers.files import read_text
 FINAL, SE, FIXED = "-1000000000", "-1000000001", "-1000000006"
 NO_SE = 1e10  # stands for the SE of a parameter that was not estimated
 
-_TITLE = re.compile(r"TABLE NO\.[ \t]*(\d+):?([^:\n]*)[^\n]*", re.IGNORECASE)
-_RESULT = re.compile(r"\n[ \t]*(?=-100000000[016]|[A-Za-z])[^\n]*")  # not an iteration
+_TITLE = re.compile(r"TABLE\sNO\.\s*(\d+):?([^:\n]*)[^\n]*", re.IGNORECASE)
+_RESULT = re.compile(r"\n[^\S\n]*(?=-100000000[016]|[A-Za-z])[^\n]*")  # not an iteration
 _FIELD = re.compile(r"[^\s,;(]+(?:\([^)]*\))?")  # the comma in OMEGA(2,1) separates nothing
 
 

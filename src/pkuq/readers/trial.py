@@ -101,7 +101,7 @@ def _subjects(table: pd.DataFrame, column: str) -> pd.Series:
     """Whole numbers if nothing is lost that way; 007 and 1.10 stay text."""
     cells = table[column]
     refuse(table, cells.isna(), "the subject is missing.")
-    names = cells.unique()
+    names = cells.unique().tolist()
     whole = [re.fullmatch(r"(0|[1-9]\d{0,14})([.,]0+)?", name) for name in names]
     if not all(whole):
         return cells

@@ -1,0 +1,93 @@
+import pytest
+
+from pkuq.readers import read_draws, read_estimates, sample
+
+PSN = """model,minimization_successful,estimate_near_boundary,ofv,CL,"OMEGA(1,1)",seCL,EI1
+0,1,0,700,5.0,0.10,0.5,1
+1,1,0,710,5.1,0.11,0.5,1
+2,0,0,720,5.2,0.12,NA,NA
+3,1,1,730,5.3,0.00,NA,NA
+"""
+
+
+def chain(start, warmup="0 (Default)", samples=2):
+    return (
+        f"# method = sample (Default)\n#   num_samples = {samples}\n#   num_warmup = 1\n"
+        f"#   save_warmup = {warmup}\n#   thin = 1 (Default)\nlp__,divergent__,CL,beta.1\n"
+        + "-90,1,99,99\n" * (warmup in ("1", "true"))
+        + "# Adaptation terminated\n# 0.1, 0.2, 0.3, 0.4, 0.5\n"
+        + f"-7,0,{start},0.5\n-8,1,{start + 1},0.6\n# \n#  Elapsed Time: 0.1 seconds\n"
+    )
+
+
+def test_chains_are_stacked_and_divergences_reported(write, tmp_path, capsys):
+    paths = [write(chain(1), "fit_1.csv"), write(chain(3), "fit_2.csv")]
+    draws = read_draws(paths)
+    assert draws.to_dict("list") == {"CL": [1, 2, 3, 4], "beta.1": [0.5, 0.6, 0.5, 0.6]}
+    assert "fit_2.csv: 1 of 2 draws were divergent" in capsys.readouterr().out
+    assert read_draws(tmp_path / "fit_*.csv").equals(draws)
+
+
+@pytest.mark.parametrize("saved", ["1", "true"])
+def test_saved_warm_up_is_set_aside(write, capsys, saved):
+    assert read_draws(write(chain(1, saved)))["CL"].tolist() == [1, 2]
+    assert "1 warm-up" in capsys.readouterr().out
+
+
+def test_a_chain_that_stopped_early_is_reported(write, capsys):
+    read_draws(write(chain(1, samples=1000)))
+    assert "2 of 1,000 draws" in capsys.readouterr().out
+
+
+def test_the_mean_row_of_a_variational_fit_is_no_draw(write):
+    path = write("# method = variational\nlp__,log_p__,CL\n0,0,5\n0,-1,4\n0,-2,6\n")
+    assert read_draws(path)["CL"].tolist() == [4, 6]
+
+
+def test_psn_bootstrap(write, capsys):
+    draws = read_draws(write(PSN))
+    assert draws.to_dict("list") == {"CL": [5.1, 5.2, 5.3], "OMEGA(1,1)": [0.11, 0.12, 0]}
+    shown = capsys.readouterr().out
+    assert "model 0" in shown
+    assert "1 of 3 runs did not minimise (line 4)" in shown
+    assert read_draws(write(PSN), successful_only=True)["CL"].tolist() == [5.1]
+
+
+def test_counters_and_text_are_set_aside_and_gaps_kept(write, capsys):
+    path = write('"",.chain,.draw,run,S,K\n1,1,1,a,40,10\n2,1,2,b,NA,NA\n')
+    draws = read_draws(path)
+    assert (list(draws), len(draws)) == (["S", "K"], 2)
+    shown = capsys.readouterr().out
+    assert "'.chain', '.draw', 'run'" in shown
+    assert "missing or infinite: line 3" in shown
+    assert list(read_draws(path, columns=["K", ".chain"])) == ["K", ".chain"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("S,K\n40,10\n41,oops\n", "line 3, column 'K'"),
+        ("S,K\n40,(0.5)\n41,(0.6)\n", "line 2, column 'K'"),
+        ("draw,S\n1,40\n2,42\nMean,41\n", "line 4: this row is a summary"),
+        ("draw,parameter,value\n1,S,40\n1,K,10\n", "one column a parameter"),
+        ("S,K\n", "no draws"),
+        ("# method = optimize\nlp__,CL\n-1,5\n", "optimisation"),
+    ],
+)
+def test_refusals(write, content, message):
+    with pytest.raises(ValueError, match=message):
+        read_draws(write(content))
+
+
+def test_files_that_do_not_belong_together(write):
+    first, other = write("S,K\n1,2\n", "a.csv"), write("S,Q\n1,2\n", "b.csv")
+    with pytest.raises(ValueError, match="only one has 'K', 'Q'"):
+        read_draws([first, other])
+    with pytest.raises(ValueError, match="more than once"):
+        read_draws([first, first])
+
+
+def test_the_sample_bootstrap_agrees_with_the_sample_covariance():
+    fit = read_estimates(sample("emax_coef.csv"), covariance=sample("emax_vcov.csv"))
+    draws = read_draws(sample("emax_bootstrap.csv"))
+    assert draws.std().tolist() == pytest.approx(fit.se.tolist(), rel=0.15)

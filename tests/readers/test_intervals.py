@@ -1,0 +1,103 @@
+import pytest
+from scipy import stats
+
+from pkuq.calibration.coverage import coverage
+from pkuq.readers import read_intervals, sample
+
+
+def test_limits_without_an_se(write):
+    study = read_intervals(write("Conf.Low, conf.high \n4,6\n5.5,7\n"), truth=5)
+    assert coverage(study)["coverage"].item() == 0.5
+
+
+def test_a_missing_se_does_not_change_coverage(write):
+    study = read_intervals(write("lower,upper,se\n4,6,1\n4,6,1\n4,6,1\n4,6,NA\n"), truth=5)
+    row = coverage(study).iloc[0]
+    assert (row["covered"], row["coverage"], row["model_se"]) == (4, 1, 1)
+
+
+def test_methods_keep_their_own_counts(write):
+    path = write("model,lower,upper\n" + "None,4,6\n" * 3 + '"B, fast",4,6\n"B, fast",6,7\n' * 2)
+    study = read_intervals(path, truth=5)
+    for summary in (coverage(study), coverage(study, by="model")):
+        assert summary["trials"].to_dict() == {"None": 3, "B, fast": 4}
+        assert summary["coverage"].tolist() == [1, 0.5]
+
+
+def test_each_row_is_held_against_its_own_truth(write):
+    study = read_intervals(write("true,lo,hi\n1,0,2\n1,9,11\n10,9,11\n10,9,11\n"))
+    assert coverage(study, by="truth")["coverage"].to_dict() == {1: 0.5, 10: 1}
+
+
+def test_truth_by_parameter(write):
+    path = write("term,lower,upper\nCL,4,6\nV,30,50\n")
+    assert read_intervals(path, truth={"V": 40, "CL": 5})["truth"].tolist() == [5, 40]
+    with pytest.raises(ValueError, match="no value for 'V'"):
+        read_intervals(path, truth={"CL": 5})
+
+
+def test_limits_from_estimate_and_se(write, capsys):
+    study = read_intervals(write("b,Std. Error\n5,2\n"), level=0.95)
+    assert study[["lower", "upper"]].iloc[0].tolist() == pytest.approx(
+        stats.norm(5, 2).interval(0.95)
+    )
+    assert "Made 95% limits" in capsys.readouterr().out
+    study = read_intervals(write("b,se,df\n5,2,4\n5,2,NA\n"))
+    assert study["upper"].tolist() == pytest.approx(
+        [stats.t(4, 5, 2).ppf(0.95), stats.norm(5, 2).ppf(0.95)]
+    )
+
+
+def test_any_column_can_be_named(write):
+    path = write("from,to,target,arm,b\n4,6,5,x,1\n")
+    study = read_intervals(path, lower="from", upper="to", truth="target", method="arm", trial="b")
+    assert "estimate" not in study
+    assert coverage(study)["covered"].to_dict() == {"x": 1}
+
+
+@pytest.mark.parametrize(
+    ("column", "good", "bad", "ok"),
+    [
+        ("converged", "TRUE", "FALSE", None),
+        ("converged", "1", "0", None),
+        ("status", "OK", "singular", None),
+        ("convergence", "0", "1", 0),
+    ],
+)
+def test_failed_fits_stay_and_are_reported(write, capsys, column, good, bad, ok):
+    path = write(f"lower,upper,{column}\n4,6,{good}\n\n4,6,{bad}\nNA,NA,NA\n")
+    row = coverage(read_intervals(path, truth=5, ok=ok)).iloc[0]
+    assert (row["trials"], row["failed"], row["covered"]) == (3, 2, 1)
+    assert "2 of 3 fits failed" in capsys.readouterr().out
+
+
+def test_an_unrecognised_grouping_is_pointed_out(write, capsys):
+    read_intervals(write("rep,n,lower,upper\n1,12,4,6\n1,24,4,6\n"))
+    assert "by=; the other columns are 'n'" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("lower,upper\n4,6\n4,6,7\n", {}, "line 3: 3 fields"),
+        ("lower,upper\n4,6\n6,4\n", {}, "line 3: the lower limit is above"),
+        ("estimate,se\n5,-1\n", {}, "line 2: the SE is negative"),
+        ("lower,top,estimate,se\n4,6,5,1\n", {}, "needs both limits"),
+        ("lwr,lcl,upper\n4,4,6\n", {}, "'lwr', 'lcl' could each be the lower"),
+        ("lower,upper,truth\n4,6,5\n", {"truth": 5}, "only one"),
+        ("lower,upper,truth\n4,6,\n", {}, "line 2: the true value is missing"),
+        ("lower,upper,status\n4,6,0\n", {}, "ok=0 or ok=1"),
+        ("lower,upper\n4,6\n", {"level": 95}, "write 0.95"),
+        ("lower,upper\n4,6\n", {"lowr": "x"}, "no option 'lowr'"),
+        ("lower,upper\n", {}, "no rows"),
+    ],
+)
+def test_refusals(write, content, options, message):
+    with pytest.raises(ValueError, match=message):
+        read_intervals(write(content), **options)
+
+
+def test_the_sample_study():
+    summary = coverage(read_intervals(sample("study.csv")))
+    assert summary["trials"].to_dict() == {"two-stage": 200, "pooled fit": 200}
+    assert summary["failed"].tolist() == [sample("study.csv").read_text("utf-8").count("FALSE"), 0]
