@@ -28,6 +28,7 @@ SAVED = {
     "title": "Study 12\n" + CLEAN,
     "padded title": "Study 12,,\n,,\n" + CLEAN,
     "title with commas": "Study 12, part B, final\n\n" + CLEAN,
+    "title as wide as the table": "Study 12, part B, final\n" + CLEAN,
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "comments": "# made, by, hand, today\n" + CLEAN + "# end\n",
     "units": CLEAN.replace("high\n", "high\n,mg/L,(h)\n"),

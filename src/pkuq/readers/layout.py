@@ -105,7 +105,9 @@ def find_top(head: Rows, expect: set[str], text: bool) -> int:
         alone = sum(map(bool, row)) == 1 and len(row) < len(next_row)
         names_below = not (text or has_data(next_row)) and any(map(has_data, head.values()))
         stands_apart = below > line + 1 or len(row) < len(next_row) or len(row) < width
-        if not (len(row) == 1 < width or (names_below and (alone or stands_apart))):
+        headings = len(set(next_row)) == len(row) and set(MISSING).isdisjoint(next_row[1:])
+        headings &= not is_units(next_row) and next_row[0] not in MISSING[1:]
+        if not (len(row) == 1 < width or (names_below and (alone or stands_apart or headings))):
             return line
     return lines[-1]
 
@@ -124,7 +126,7 @@ def has_row_names(content: str, separator: str, names: list[str], body: Rows) ->
 def is_units(row: list[str]) -> bool:
     """Whether a row holds only units, such as h and mg/L."""
     cells = [cell for cell in row if cell not in MISSING]
-    return len(cells) > 1 and all(map(_UNIT.fullmatch, cells))
+    return bool(cells) and len(row) > 1 and all(map(_UNIT.fullmatch, cells))
 
 
 def find_decimal(body: Rows, separator: str) -> str:
