@@ -1,7 +1,7 @@
 """Correlated parameter uncertainty and interval coverage: the helper package of the course."""
 
 from importlib import import_module
-from types import ModuleType
+from typing import Any
 
 from pkuq.calibration.coverage import coverage
 from pkuq.calibration.formulas import normal_coverage, trials_needed, wilson_interval
@@ -18,8 +18,10 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
+def __getattr__(name: str) -> Any:
     # These load matplotlib or ipywidgets, which a script that only computes should not wait for.
     if name in ("figures", "practice", "widgets"):
         return import_module(f"pkuq.{name}")
+    if name == "guess":
+        return import_module("pkuq.practice.predictions").guess
     raise AttributeError(f"module 'pkuq' has no attribute {name!r}")

@@ -154,6 +154,7 @@ def raw_against_log() -> Scene:
     curves = [CurveBundle(ax, animated=True) for ax in bundles]
     for ax, scale in zip(bundles, scales, strict=True):
         style.label(ax, f"40 curves, {scale} scale", EXPOSURE_LABEL, RESPONSE_LABEL)
+    chosen = [moving(ax, color=style.GREY, linewidth=1) for ax in bundles]
     curves[0].sound.set_color(style.PURPLE)
     edges = np.linspace(-15, 40, 74)
 
@@ -174,6 +175,8 @@ def raw_against_log() -> Scene:
                 f"{scale.capitalize()} scale: K < 0 in {(p['K'] < 0).sum():,} of 10,000 draws; "
                 f"R({exposure:g}) has SD {facts['sd']:,.2f} and 90% interval {_interval(facts)}."
             )
+        for line in chosen:
+            line.set_data([exposure] * 2, [-25, 70])
         for line, height in zip(histograms, heights, strict=True):
             line.set_data(*outline(edges, height / np.max(heights)))
         return " ".join(said)

@@ -223,9 +223,10 @@ class Prediction(Shown):
             outside = (draws[name] < low) | (draws[name] > high)
             anywhere = anywhere | outside
             if method == "joint" and outside.any():
+                sides = [f"below {low:g}"] * (low > -np.inf) + [f"above {high:g}"] * (high < np.inf)
                 self.notes.append(
-                    f"{name} is outside {low:g} to {high:g} in {outside.sum():,} of "
-                    f"{len(outside):,} joint draws. They were kept."
+                    f"{name} is {' or '.join(sides)} in {outside.sum():,} of {len(outside):,} "
+                    "joint draws. They were kept."
                 )
         return int(anywhere.sum())
 

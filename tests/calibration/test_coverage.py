@@ -1,0 +1,149 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import integrate, stats
+
+from pkuq import coverage, normal_coverage, trials_needed, wilson_interval
+
+# Small integers make ties with an endpoint common.
+small = st.integers(0, 4)
+rows = st.tuples(
+    st.sampled_from(["a", "b", None]),
+    small | st.none(),
+    small,
+    small,
+    st.sampled_from(["ok", "stuck"]),
+)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@given(st.lists(rows, min_size=1, max_size=25))
+def test_counts_match_a_row_by_row_tally(records):
+    tally = {}
+    for group, lower, width, truth, status in records:
+        counts = tally.setdefault(
+            group, dict.fromkeys(["failed", "too_low", "too_high", "covered"], 0)
+        )
+        if lower is None or status != "ok":
+            counts["failed"] += 1
+        elif lower <= truth <= lower + width:
+            counts["covered"] += 1
+        else:
+            counts["too_high" if lower > truth else "too_low"] += 1
+    table = pd.DataFrame(records, columns=["group", "lower", "width", "truth", "status"])
+    summary = coverage(
+        table.assign(upper=table["lower"].astype(float) + table["width"]), by="group"
+    )
+    assert [None if pd.isna(label) else label for label in summary.index] == list(tally)
+    for (_, row), counts in zip(summary.iterrows(), tally.values(), strict=True):
+        trials = sum(counts.values())
+        assert row[["trials", *counts]].tolist() == [trials, *counts.values()]
+        assert row["coverage_min"] == counts["covered"] / trials
+        assert row["coverage_max"] == (counts["covered"] + counts["failed"]) / trials
+        if trials > counts["failed"]:
+            assert row["coverage"] == counts["covered"] / (trials - counts["failed"])
+        else:
+            assert np.isnan(row["coverage"])
+
+
+def test_seventy_two_of_a_hundred():
+    row = coverage(pd.DataFrame({"lower": [0] * 72 + [2] * 28, "upper": 3}), truth=1).iloc[0]
+    assert row[["coverage", "mcse", "nominal_se", "z"]].tolist() == pytest.approx(
+        [0.72, 0.0448999, 0.03, -6], abs=1e-7
+    )
+
+
+def test_every_monte_carlo_error_matches_the_spread_over_studies():
+    rng = np.random.default_rng(1)
+    estimate, se = rng.normal(0.3, 1, 400_000), np.sqrt(rng.chisquare(20, 400_000) / 20)
+    table = pd.DataFrame({"estimate": estimate, "se": se, "study": np.arange(400_000) % 1_000})
+    table = table.assign(lower=estimate - 1.645 * se, upper=estimate + 1.645 * se)
+    summary = coverage(table, by="study", truth=0).rename(columns={"mcse": "coverage_mcse"})
+    for name in [
+        "coverage",
+        "too_low",
+        "too_high",
+        "mean_width",
+        "bias",
+        "empirical_se",
+        "model_se",
+    ]:
+        assert summary[f"{name}_mcse"].mean() == pytest.approx(summary[name].std(), rel=0.1)
+    means = summary[["bias", "empirical_se", "model_se"]].mean()
+    assert means.tolist() == pytest.approx([0.3, 1, 1], abs=0.01)
+
+
+def test_unlike_rows_are_pooled_only_on_request():
+    table = pd.DataFrame(
+        {"parameter": ["V", "CL", "V"], "truth": [10, 1, 10], "lower": 0, "upper": 2}
+    )
+    assert coverage(table)["covered"].to_dict() == {"V": 0, "CL": 1}
+    assert coverage(table, by="truth")["trials"].to_dict() == {10: 2, 1: 1}
+    assert coverage(table, by=[])["trials"].tolist() == [3]
+
+
+def test_a_missing_estimate_or_se_affects_only_its_own_statistic():
+    table = pd.DataFrame(
+        {"lower": 0, "upper": np.inf, "estimate": [2, 4, None], "se": [None, 1, 1]}
+    )
+    row = coverage(table, truth=1).iloc[0]
+    assert row[["coverage", "estimates", "bias", "ses", "model_se"]].tolist() == [1, 2, 2, 2, 1]
+
+
+def test_failures_show_with_both_bounds():
+    table = pd.DataFrame({"lower": [0, 0, 9], "upper": 2, "status": [" OK", None, "diverged"]})
+    summary = coverage(table, truth=1)
+    assert summary["failed"].item() == 1
+    assert "coverage_min" in summary._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"lower": [0, 3]}, "Row 1 has reversed limits"),
+        ({"lower": [0, "n/a"]}, "row 1 has 'n/a'"),
+        ({"truth": [1, None]}, "truth must be finite; row 1"),
+        ({"status": [0, 1]}, "status holds numbers"),
+        ({"se": [1, -1]}, "se must be 0 or more"),
+    ],
+)
+def test_bad_tables_are_refused_by_row(columns, message):
+    with pytest.raises(ValueError, match=message):
+        coverage(pd.DataFrame({"lower": 0, "upper": 2, "truth": 1} | columns))
+
+
+def test_missing_columns_and_two_truths_are_refused():
+    table = pd.DataFrame({"lower": [0], "upper": [2]})
+    with pytest.raises(ValueError, match="no column 'truth'"):
+        coverage(table)
+    with pytest.raises(ValueError, match="only one"):
+        coverage(table.assign(truth=1), truth=2)
+    with pytest.raises(ValueError, match="no column 'arm'"):
+        coverage(table, truth=1, by="arm")
+
+
+@pytest.mark.parametrize(("covered", "trials"), [(0, 1), (7, 10), (20, 20), (903, 971)])
+def test_wilson_matches_scipy(covered, trials):
+    expected = stats.binomtest(covered, trials).proportion_ci(0.95, "wilson")
+    assert wilson_interval(covered, trials) == pytest.approx(tuple(expected))
+
+
+@pytest.mark.parametrize(("b", "s", "h"), [(0.1, 0.2, 0.2352), (-3, 2, 1), (0, 0.25, 0.49)])
+def test_the_normal_formula_matches_integration(b, s, h):
+    area = integrate.quad(stats.norm(b, s).pdf, -h, h)[0]
+    assert normal_coverage(bias=b, sd=s, half_width=h) == pytest.approx(area)
+
+
+@pytest.mark.parametrize(("mcse", "p"), [(0.01, 0.9), (0.005, 0.95), (0.007, 0.5), (0.03, 0.9)])
+def test_trials_needed_is_the_fewest_that_suffice(mcse, p):
+    n = trials_needed(mcse, p)
+    assert stats.binom.std(n, p) / n <= mcse * (1 + 1e-12) < stats.binom.std(n - 1, p) / (n - 1)
+
+
+def test_formulas_refuse_impossible_arguments():
+    with pytest.raises(ValueError, match="sd must be above 0"):
+        normal_coverage(sd=[1, 0], half_width=1)
+    with pytest.raises(ValueError, match="count from 0"):
+        wilson_interval(11, 10)

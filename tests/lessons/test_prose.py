@@ -1,0 +1,66 @@
+"""Numbers in a lesson's prose against its outputs.
+
+A bold number is a result: the code cells just above it must print it, to the digits quoted.
+Any other decimal must appear somewhere in the lesson's code or outputs. Code spans, which hold
+settings for the learner to try, are exempt.
+"""
+
+import re
+from itertools import groupby
+from types import SimpleNamespace
+
+NUMBER = r"(?<![\w.])-?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]\d+)?"
+# The normal quantiles for 90% and 95% intervals.
+CONSTANTS = [1.645, 1.96]
+
+
+def numbers(text):
+    return [float(n.replace(",", "")) for n in re.findall(NUMBER, text.replace("−", "-"))]
+
+
+def quotes(quoted, values):
+    """Whether some value rounds to the quoted text, which may be a percentage."""
+    digits = quoted.rstrip("%").replace(",", "")
+    half_unit = 0.5001 * 10.0 ** -len(digits.partition(".")[2])
+    scales = (1, 100) if quoted.endswith("%") else (1,)
+    return any(abs(scale * v - float(digits)) <= half_unit for v in values for scale in scales)
+
+
+def unsupported(cells):
+    cells = [cell for cell in cells if "practice.problem(" not in cell.source]
+    code = [cell for cell in cells if cell.cell_type == "code"]
+    anywhere = [abs(n) for cell in code for n in numbers(f"{cell.source}\n{cell.printed}")]
+    found, above = [], []
+    for kind, run in groupby(cells, lambda cell: cell.cell_type):
+        if kind == "code":
+            above = numbers("\n".join(cell.printed for cell in run))
+            continue
+        prose = re.sub(r"`[^`]*`|\]\([^)]*\)", "", "\n".join(cell.source for cell in run))
+        prose = prose.replace("−", "-")
+        results = re.findall(rf"\*\*({NUMBER}%?)\*\*", prose)
+        found += [result for result in results if not quotes(result, above)]
+        decimals = re.findall(r"\d+\.\d+%?", re.sub(rf"\*\*{NUMBER}%?\*\*", "", prose))
+        found += [decimal for decimal in decimals if not quotes(decimal, anywhere + CONSTANTS)]
+    return found
+
+
+def test_prose_quotes_the_outputs(cells):
+    assert unsupported(cells) == []
+
+
+def test_a_stale_number_is_caught():
+    def lesson(prose):
+        return [
+            SimpleNamespace(cell_type="code", source="a = 0.75", printed="early: 3.02"),
+            SimpleNamespace(cell_type="markdown", source="Next."),
+            SimpleNamespace(cell_type="code", source="f(a)", printed="R: 21.395, gap -0.18"),
+            SimpleNamespace(cell_type="markdown", source=prose),
+        ]
+
+    assert unsupported(lesson("**21.40**, **−0.18** from 0.75 and 3.02; try `0.5`")) == []
+    assert unsupported(lesson("**21.41**, **0.18**, **3.02**, 0.6")) == [
+        "21.41",
+        "0.18",
+        "3.02",
+        "0.6",
+    ]
