@@ -6,6 +6,7 @@ from typing import Any
 from pkuq.calibration.coverage import coverage
 from pkuq.calibration.formulas import normal_coverage, trials_needed, wilson_interval
 from pkuq.propagation import Estimates, emax, propagate
+from pkuq.readers import read_draws, read_estimates, read_intervals, read_trial
 
 __all__ = [
     "Estimates",
@@ -13,6 +14,10 @@ __all__ = [
     "emax",
     "normal_coverage",
     "propagate",
+    "read_draws",
+    "read_estimates",
+    "read_intervals",
+    "read_trial",
     "trials_needed",
     "wilson_interval",
 ]

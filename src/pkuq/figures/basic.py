@@ -39,6 +39,8 @@ def lines(
         ends.append((height, name, style.GREY))
     if log_x:
         style.log_axis(ax, "x")
+    elif pd.api.types.is_integer_dtype(table.index):
+        ax.locator_params(axis="x", integer=True)
     ax.margins(x=0.01)
     style.label(ax, title, x, y)
     _label_ends(ax, ends)
@@ -51,9 +53,9 @@ def histograms(
     x: str,
     title: str = "",
     marks: Mapping[str, float] | None = None,
-    level: float = 0.9,
+    level: float | None = 0.9,
 ) -> Picture:
-    """Overlaid distributions, each with its central interval. ``marks`` are vertical lines."""
+    """Overlaid distributions, with bars for a central ``level``. ``marks`` are vertical lines."""
     figure, (ax,) = style.panels(width=7.2)
     arrays = {name: np.asarray(values, dtype=float) for name, values in samples.items()}
     edges = shared_edges(list(arrays.values()))
@@ -65,9 +67,11 @@ def histograms(
         lost = f" ({len(values) - len(finite):,} not finite)" if len(finite) < len(values) else ""
         ax.stairs(density(values, edges), edges, fill=True, alpha=0.15, color=look["color"])
         ax.stairs(density(values, edges), edges, linewidth=1.6, label=name + lost, **look)
-        low, high = np.quantile(finite, [(1 - level) / 2, (1 + level) / 2])
-        ax.plot([low, high], [-0.07 * top * (row + 1)] * 2, marker="|", linewidth=2, **look)
-        described.append(f"{name}{lost}: central {level:.0%} from {low:.3g} to {high:.3g}.")
+        share = level or 0.9
+        low, high = np.quantile(finite, [(1 - share) / 2, (1 + share) / 2])
+        if level:
+            ax.plot([low, high], [-0.07 * top * (row + 1)] * 2, marker="|", linewidth=2, **look)
+        described.append(f"{name}{lost}: central {share:.0%} from {low:.3g} to {high:.3g}.")
     for name, position in (marks or {}).items():
         ax.axvline(position, **style.TRUTH)
         ax.annotate(
@@ -82,7 +86,7 @@ def histograms(
         )
     ax.set_ylim(top=1.12 * top)
     style.hide_density_axis(ax)
-    style.label(ax, title, f"{x}; bars span the central {level:.0%}")
+    style.label(ax, title, f"{x}; bars span the central {level:.0%}" if level else x)
     for text in ax.legend(frameon=False, loc="upper right", fontsize=9.5).get_texts():
         text.set_parse_math(False)
     return Picture(figure, " ".join([f"Distribution of {x}.", *described]))

@@ -36,12 +36,13 @@ def intervals(
         ax.relim()
         ax.autoscale_view()
         ax.set_ylim(count + 0.5 + count / 50, 0.5 - count / 50)
-        ax.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+        ax.locator_params(axis="y", integer=True, nbins=11 if count <= 10 else 6)
         of = f"first {count} of {len(rows):,}" if count < len(rows) else f"{count} trials"
         tally = f"{shown.too_low.sum()} too low, {shown.too_high.sum()} too high"
         tally += f", {shown.failed.sum()} failed" if shown.failed.any() else ""
+        y = f"Trial ({of})" if count < len(rows) else "Trial"
         axis = x or ("Interval − truth" if varies else "Interval")
-        style.label(ax, f"{name}\n{tally}".strip(), axis, f"Trial ({of})" if _leftmost(ax) else "")
+        style.label(ax, f"{name}\n{tally}".strip(), axis, y if _leftmost(ax) else "")
         described.append(f"{name or 'All'} ({of}): {shown.covered.sum()} cover, {tally}.")
     style.legend(figure, groups[0][0])
     return Picture(figure, " ".join(["Intervals against the truth.", *described]))
@@ -174,7 +175,7 @@ Group = tuple[Axes, str, pd.DataFrame, Judged]
 def _panels(
     table: pd.DataFrame, by: By, truth: float | None, *, height: float
 ) -> tuple[Figure, list[Group]]:
-    judge(table, truth)
+    everything = judge(table, truth)
     by = grouping(table, by)
     grouped = table.groupby(by or np.zeros(len(table)), sort=False, dropna=False, observed=True)
     if grouped.ngroups > MOST_PANELS:
@@ -182,8 +183,12 @@ def _panels(
             f"The table has {grouped.ngroups:,} groups by {checks.listed(by)}, and a figure holds "
             f"at most {MOST_PANELS}. Select some rows first, for example with table.query(...)."
         )
-    keys, tables = zip(*grouped, strict=True)
-    names = _row_names(pd.MultiIndex.from_tuples(keys)) if by else [""]
+    codes = grouped.ngroup().to_numpy()
+    members = [np.flatnonzero(codes == code) for code in range(grouped.ngroups)]
+    tables = [table.iloc[rows] for rows in members]
+    names = (
+        _row_names(table.iloc[[rows[0] for rows in members]].set_index(by).index) if by else [""]
+    )
     columns = 2 if len(tables) == 4 else min(len(tables), 3)
     rows = -(-len(tables) // columns)
     one_scale = "parameter" not in table or table["parameter"].nunique() == 1
@@ -196,7 +201,7 @@ def _panels(
     for ax in axes:
         ax.tick_params(labelbottom=True)
         ax.locator_params(axis="x", nbins=5)
-    judged = [judge(group, truth) for group in tables]
+    judged = [everything[rows] for rows in members]
     return figure, list(zip(axes, names, tables, judged, strict=False))
 
 

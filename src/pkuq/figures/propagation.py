@@ -20,7 +20,9 @@ S_LABEL, K_LABEL = "Maximum response S (points)", "EC50 K (mg/L)"
 EXPOSURE_LABEL, RESPONSE_LABEL = "Exposure C (mg/L)", "Response R (points)"
 
 
-def draw_clouds(fit: Estimates, names: Sequence[str] | None = None, *, rng: Rng = 0) -> Picture:
+def draw_clouds(
+    fit: Estimates, names: Sequence[str] | None = None, *, x: str = "", y: str = "", rng: Rng = 0
+) -> Picture:
     """Joint draws of two parameters beside independent draws with the same margins."""
     free = [name for name in fit.names if name not in fit.fixed]
     z = fit.normals(1500, rng)
@@ -41,7 +43,7 @@ def draw_clouds(fit: Estimates, names: Sequence[str] | None = None, *, rng: Rng 
         ax.plot(*fit.values[list(names)], "+", markersize=12, **style.TRUTH)
         r = np.corrcoef(first, second)[0, 1]
         described.append(f"{method.capitalize()} draws: correlation {r:.2f}")
-        style.label(ax, described[-1], names[0], names[1] if method == "joint" else "")
+        style.label(ax, described[-1], x or names[0], (y or names[1]) if ax is axes[0] else "")
     return Picture(
         figure, f"Scatter plots of {names[1]} against {names[0]}. {'. '.join(described)}."
     )
@@ -86,11 +88,12 @@ def pairings(pairs: Mapping[str, Sequence[tuple[float, float]]], exposure: float
     """Named sets of (S, K) pairs over the lines on which the Emax response is constant."""
     figure, (ax,) = style.panels(width=7.2, height=3.8)
     points = np.concatenate([np.asarray(pair, dtype=float) for pair in pairs.values()])
-    (s_low, k_low), (s_high, k_high) = points.min(0) - (4, 1.5), points.max(0) + (4, 1.5)
+    (s_low, k_low), (s_high, k_high) = points.min(0) - (5, 2.5), points.max(0) + (5, 2.5)
     k, s = np.meshgrid(np.linspace(k_low, k_high, 50), np.linspace(s_low, s_high, 50))
-    contours = ax.contour(k, s, emax({"S": s, "K": k}, exposure), colors="#B0B0B0", linewidths=0.8)
-    for text in ax.clabel(contours, fmt="R = %g", fontsize=9):
-        text.set_color(style.GREY)
+    levels = ax.contour(k, s, emax({"S": s, "K": k}, exposure), colors="#B0B0B0", linewidths=0.8)
+    for level in np.asarray(levels.levels):
+        if s_low < (height := level * (1 + k_high / exposure)) < s_high:
+            ax.text(k_high, height, f" R = {level:g}", color=style.GREY, va="center", fontsize=9.5)
     described = []
     for (name, pair), look, marker in zip(pairs.items(), style.SERIES, "osD^v", strict=False):
         s, k = np.array(pair, dtype=float).T

@@ -70,7 +70,7 @@ def _negative_correlation() -> Outcome:
     picture = lines(
         pd.Series(width, name="joint draws"),
         x="Correlation of S and K",
-        y="Width of the 90% interval (points)",
+        y="Interval width (points)",
         marks={"independent draws": width[0]},
     )
     return Outcome(
@@ -97,7 +97,7 @@ def _high_exposure() -> Outcome:
     picture = lines(
         pd.Series(ratio, exposures),
         x=EXPOSURE_LABEL,
-        y="SD if independent ÷ SD with covariance",
+        y="Factor on the SD",
         marks={"no difference": 1},
         log_x=True,
     )
@@ -144,7 +144,7 @@ def _hundred_trials() -> Outcome:
     inside = bdtr(trials * 92 // 100, trials, 0.9) - bdtr(trials * 88 // 100 - 1, trials, 0.9)
     chance = pd.Series(inside, trials)
     return Outcome(
-        lines(chance, x="Trials", y="Chance of an estimate from 0.88 to 0.92", log_x=True),
+        lines(chance, x="Trials", y="Chance of 0.88 to 0.92", log_x=True),
         100,
         chance[100],
         "A hundred trials sound like plenty, but their Monte Carlo SE is 0.03. It takes about a "

@@ -175,11 +175,11 @@ class Estimates(Shown):
         slack = 4 * table["mcse"] + matrices.NOISE * table["target"].abs()
         return table.assign(ok=(table["simulated"] - table["target"]).abs() <= slack)
 
-    def plot(self, names: Sequence[str] | None = None, *, rng: Rng = 0) -> "Picture":
+    def plot(self, names: Sequence[str] | None = None, **options: Any) -> "Picture":
         """Joint draws beside independent ones, by default for the most correlated pair."""
         from pkuq.figures.propagation import draw_clouds
 
-        return draw_clouds(self, names, rng=rng)
+        return draw_clouds(self, names, **options)
 
     def _parts(self) -> list[Part]:
         scale = np.where(self._se == 0, "fixed", np.where(self._is_log, "log", "raw"))

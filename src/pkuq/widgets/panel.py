@@ -144,4 +144,4 @@ def wrapped(controls: Any) -> ipw.Widget:
 
 
 def paragraph(text: str) -> str:
-    return f'<p style="line-height:1.45;margin:0.3em 0">{escape(text)}</p>'
+    return f'<p style="font-size:14px;line-height:1.5;margin:0.3em 0">{escape(text)}</p>'

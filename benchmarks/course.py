@@ -1,0 +1,24 @@
+"""What a learner waits for: the import, the command line, and Run All on each lesson."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from timing import python_seconds
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def rows() -> list[tuple[str, float, float | None, float | None]]:
+    starts = [("-c", "import pkuq"), ("-c", "import numpy, pandas, scipy.special")]
+    starts.append(("-m", "pkuq", "--help"))
+    runs = [[python_seconds(*start) for start in starts] for _ in range(9)]
+    ours, baseline, command = map(min, zip(*runs, strict=True))
+    results = [("import pkuq", ours, baseline, 1.3), ("pkuq --help", command, baseline, None)]
+    with tempfile.TemporaryDirectory() as folder:
+        lessons = {
+            path.name[:2]: python_seconds(str(ROOT / "tools/refresh.py"), shutil.copy(path, folder))
+            for path in sorted(ROOT.glob("notebooks/*.ipynb"))
+        }
+    results += [(f"Run All, lesson {n}", lessons[n], None, 60) for n in ("06", "07", "08")]
+    return [*results, ("Run All, the whole course", sum(lessons.values()), None, 180)]
