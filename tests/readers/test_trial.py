@@ -1,6 +1,7 @@
 import pytest
 
 from pkuq.readers import read_trial, sample
+from pkuq.trial import fit_trial
 
 EXPECTED = {
     "subject": [1, 1, 2],
@@ -114,3 +115,8 @@ def test_the_sample_accounts_for_all_96_samples():
     assert ": 3 (" in below
     assert ": 2 (" in missing
     assert len(trial) == 12 * 8 - 3 - 2
+
+
+def test_the_sample_can_be_fitted():
+    estimates = fit_trial(read_trial(sample("trial.csv")), rng=1).intervals()["estimate"]
+    assert estimates[["CL", "V"]].tolist() == pytest.approx([5, 40], rel=0.25)
