@@ -1,0 +1,26 @@
+"""The PK trial model: simulate a trial, fit it, and repeat that in a coverage study."""
+
+from pkuq.calibration.runner import Conditions
+from pkuq.calibration.study import Study, load_study
+from pkuq.trial.fit import TrialFit
+from pkuq.trial.model import Design, Parameters, Prior
+from pkuq.trial.procedures import NormalApproximation, Posterior, fit_trial
+from pkuq.trial.simulate import simulate_subject, simulate_trial
+from pkuq.trial.study import plan_study, run_study
+
+__all__ = [
+    "Conditions",
+    "Design",
+    "NormalApproximation",
+    "Parameters",
+    "Posterior",
+    "Prior",
+    "Study",
+    "TrialFit",
+    "fit_trial",
+    "load_study",
+    "plan_study",
+    "run_study",
+    "simulate_subject",
+    "simulate_trial",
+]

@@ -1,0 +1,142 @@
+"""One fitted trial: intervals, draws, a joint region, predictions and a verdict."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+
+from pkuq import checks
+from pkuq.calibration.region import Region
+from pkuq.checks import Array, Rng
+from pkuq.display import Part, Shown
+from pkuq.trial import posterior
+from pkuq.trial.model import NAMES, Parameters, interval_probabilities, interval_table
+from pkuq.trial.posterior import Approximation, WeightedPoints
+from pkuq.trial.samples import COLUMNS, arrange
+from pkuq.trial.simulate import assay, log_paths
+from pkuq.trial.target import Target
+
+if TYPE_CHECKING:
+    from pkuq.figures import Picture
+
+REGION = ("CL", "V", "sigma")
+
+
+class TrialFit(Shown):
+    """The result of ``fit_trial``, with the ``data``, ``prior`` and ``fixed`` values behind it."""
+
+    def __init__(
+        self,
+        data: pd.DataFrame,
+        target: Target,
+        result: Approximation,
+        notes: list[str],
+        rng: np.random.Generator,
+    ) -> None:
+        self.data, self.prior, self.fixed = data.copy(), target.prior, dict(target.fixed)
+        self.notes = notes
+        self.status = result.status[0]
+        self.converged = self.status == "ok"
+        self.diagnostics = {name: values[0].item() for name, values in result.diagnostics.items()}
+        self._target, self._result, self._seed = target, result, int(rng.integers(2**63))
+
+    @property
+    def verdict(self) -> str:
+        """Whether the computation can be trusted. It does not say that the model is right."""
+        if not self.converged:
+            return f"Do not use this fit ({self.status})."
+        if not self.diagnostics:
+            return "Found the mode. These intervals are a normal approximation around it."
+        return (
+            "Converged: {points:,} weighted points with an effective sample size of {ess:,.0f}."
+        ).format(**self.diagnostics)
+
+    def intervals(
+        self, level: float = 0.9, scale: Literal["natural", "log"] = "natural"
+    ) -> pd.DataFrame:
+        """Posterior medians and equal-tailed intervals. A failed fit adds a ``status`` column."""
+        if scale not in ("natural", "log"):
+            raise ValueError(f"scale must be 'natural' or 'log'; got {scale!r}.")
+        probabilities = interval_probabilities(level)
+        result = self._result if level <= posterior.WIDEST_LEVEL else self._fine
+        values = natural_quantiles(self._target, result, probabilities)[0]
+        table = interval_table(np.log(values) if scale == "log" else values)
+        return table if self.converged else table.assign(status=self.status)
+
+    def draw(self, n: int, *, rng: Rng = None) -> pd.DataFrame:
+        """Joint posterior draws on the natural scale, one a row."""
+        n = checks.count("n", n, most=10_000_000)
+        logs = self._target.complete(self._fine.draw(n, np.random.default_rng(rng)))[0]
+        return pd.DataFrame(np.exp(logs.T), columns=NAMES).assign(**self.fixed)
+
+    def region(self, parameters: Sequence[str] = REGION, level: float = 0.9) -> Region:
+        """An ellipsoid in the logs that holds ``level`` of the parameters' joint posterior."""
+        names, level = free_names(parameters, self.fixed), checks.probability("level", level)
+        if not names:
+            raise ValueError(f"parameters must name one that is not fixed; got {parameters!r}.")
+        centre, matrix = self._fine.region(self._target.positions(names), level)
+        return Region(names, centre[0], matrix[0], level)
+
+    def predict(self, replicates: int = 200, *, rng: Rng = None) -> pd.DataFrame:
+        """Posterior-predictive trials: new subjects, given the data's own doses and times.
+
+        Each ``replicate`` uses one posterior draw, and lists the data's rows in their order.
+        """
+        replicates = checks.count("replicates", replicates, most=10_000_000 // len(self.data))
+        rng = np.random.default_rng(rng)
+        samples, rows = arrange(self.data)
+        time = np.maximum.accumulate(samples.time, axis=1)  # unused places repeat the last time
+        values = np.empty((replicates, len(rows)))
+        for row, draw in enumerate(self.draw(replicates, rng=rng).to_numpy()):
+            truth = Parameters(*draw)
+            path = log_paths(truth, samples.dose, time, rng)[1]
+            values[row, rows] = assay(path, truth.tau, rng)[samples.taken]
+        replicate, source = np.divmod(np.arange(values.size), len(rows))
+        table = self.data[list(COLUMNS[:3])].iloc[source].reset_index(drop=True)
+        table.insert(0, "replicate", replicate)
+        return table.assign(concentration=values.ravel())
+
+    def plot(self) -> "Picture":
+        """Each parameter's posterior beside its prior."""
+        from pkuq.figures.trial import posterior
+
+        return posterior(self)
+
+    @cached_property
+    def _fine(self) -> Approximation:
+        """Many more points, so that draws seldom repeat and far tails are resolved."""
+        if not self.converged:
+            raise ValueError(self.verdict)
+        if not isinstance(self._result, WeightedPoints):
+            return self._result
+        with np.errstate(all="ignore"):
+            return posterior.resample(self._target, self._result, np.random.default_rng(self._seed))
+
+    def _parts(self) -> list[Part]:
+        subjects, discarded = self.data["subject"].nunique(), self.data.attrs.get("discarded")
+        return [
+            f"Medians and 90% intervals from {len(self.data):,} samples of {subjects:,} subjects.",
+            self.intervals(),
+            self.verdict,
+            *([f"Held at assumed values: {', '.join(self.fixed)}."] if self.fixed else []),
+            *([f"{discarded:,} values below the limit were discarded."] if discarded else []),
+            *self.notes,
+        ]
+
+
+def natural_quantiles(target: Target, result: Approximation, probabilities: Array) -> Array:
+    """Quantiles of all six parameters. A fixed one has its assumed value, to the last digit."""
+    values = np.exp(target.complete(result.quantiles(probabilities)))
+    for name, value in target.fixed.items():
+        values[:, NAMES.index(name)] = value
+    return values
+
+
+def free_names(parameters: Sequence[str], fixed: Mapping[str, float]) -> tuple[str, ...]:
+    """A region's parameters, checked, without those that are held fixed."""
+    parameters = [parameters] if isinstance(parameters, str) else parameters
+    if unknown := [name for name in parameters if name not in NAMES]:
+        raise ValueError(f"{unknown[0]!r} is not one of the parameters {checks.listed(NAMES)}.")
+    return tuple(name for name in dict.fromkeys(parameters) if name not in fixed)

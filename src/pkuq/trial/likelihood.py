@@ -1,0 +1,210 @@
+"""The likelihood of the six parameters, with every subject's path, CL and V integrated out.
+
+docs/fitting.md derives each step, in the same symbols. Arrays run over trials, subjects and
+parameter points, in that order. The large ones are float32, which is twice as fast.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import product
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pkuq.checks import Array
+from pkuq.trial.samples import Samples
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Index: TypeAlias = NDArray[np.intp] | NDArray[np.bool_] | slice
+
+BLOCK = 25_000  # subject-by-point values worked on at once, to stay in the processor's cache
+
+
+class Trials(NamedTuple):
+    """Trials of one shape, reduced to what the likelihood needs.
+
+    Where all subjects share their times, the first three arrays hold one subject for all.
+    """
+
+    count: Floats  # samples of each subject
+    eigenvalues: Floats  # of min(t, t')
+    design: Floats  # products of the rotated 1 and t: 1 1, 1 t, t t
+    data: Floats  # and of the rotated residual e about the subject's line: 1 e, t e, e e
+    intercept: Floats  # that line is log(y / dose) = intercept - slope t
+    slope: Floats
+
+    def take(self, trials: Index, subjects: slice = slice(None)) -> Self:
+        parts = (part[trials, subjects] if part.shape[1] > 1 else part[trials] for part in self)
+        return type(self)(*parts)
+
+
+def shares_times(samples: Samples) -> bool:
+    return bool(samples.taken.all() and (samples.time == samples.time[0]).all())
+
+
+def reduce(trials: Sequence[Samples]) -> Trials:
+    """Fit a line to each subject, then rotate so that the noise is independent for any sigma."""
+    taken = np.array([trial.taken for trial in trials])
+    t = np.array([trial.time for trial in trials]) * taken
+    y = np.array([trial.concentration for trial in trials])
+    dose = np.array([trial.dose for trial in trials])[..., None]
+    x = (np.log(np.where(taken, y, dose)) - np.log(dose)) * taken
+
+    # The line changes no result. It keeps the residuals small enough for float32.
+    count = taken.sum(-1, keepdims=True)
+    t_mean, x_mean = (part.sum(-1, keepdims=True) / np.maximum(count, 1) for part in (t, x))
+    centred = (t - t_mean) * taken
+    spread = (centred**2).sum(-1, keepdims=True) + 1e-6 * t_mean**2 + 1e-300
+    slope = -(centred * x).sum(-1, keepdims=True) / spread
+    intercept = x_mean + slope * t_mean
+    residual = (x - intercept + slope * t) * taken
+
+    if shares_times(trials[0]):
+        taken, t, count = taken[:, :1], t[:, :1], count[:, :1]
+    eigenvalues, rotation = _eigenvectors(t)
+    one, t, e = (part[..., None, :] @ rotation for part in (taken * 1.0, t, residual))
+    design = np.concatenate([one * one, one * t, t * t], axis=-2)
+    data = np.concatenate([one * e, t * e, e * e], axis=-2)
+    parts = count, eigenvalues[..., None], design, data, intercept, slope
+    return Trials(*(part.astype(np.float32) for part in parts))
+
+
+def _eigenvectors(time: Array) -> tuple[Array, Array]:
+    """Decompose min(t, t') once for each different schedule."""
+    seen: dict[bytes, int] = {}
+    rows = time.reshape(-1, time.shape[-1])
+    schedule = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in rows])
+    t = rows[np.unique(schedule, return_index=True)[1]]
+    values, vectors = np.linalg.eigh(np.minimum(t[:, :, None], t[:, None, :]))
+    schedule = schedule.reshape(time.shape[:-1])
+    return np.maximum(values, 0)[schedule], vectors[schedule]
+
+
+class Misfit(NamedTuple):
+    """A subject's -2 log joint density, as a function of their elimination rate k.
+
+    With u = log k - log_rate and delta = k - k_line, it is
+    constant + u^2 / s2 + H (gap + beta u - T delta)^2 + curvature delta^2 + 2 tilt delta.
+    """
+
+    constant: Floats
+    log_rate: Floats
+    k_line: Floats
+    s2: Floats
+    H: Floats
+    gap: Floats
+    beta: Floats
+    T: Floats
+    curvature: Floats
+    tilt: Floats
+
+    def expand(self, log_k: Floats) -> Floats:
+        """Coefficients of 1, d, d^2, r, d r and r^2, where k moves by r when its log moves by d."""
+        u = log_k - self.log_rate
+        delta = np.exp(log_k) - self.k_line
+        w = self.gap + self.beta * u - self.T * delta
+        pull, Hw, bend = u / self.s2, self.H * w, self.curvature * delta + self.tilt
+        terms = np.empty((6, *u.shape), u.dtype)
+        terms[0] = self.constant + pull * u + Hw * w + (bend + self.tilt) * delta
+        terms[1] = 2 * (pull + Hw * self.beta)
+        terms[2] = 1 / self.s2 + self.H * self.beta**2
+        terms[3] = 2 * (bend - Hw * self.T)
+        terms[4] = -2 * self.H * self.beta * self.T
+        terms[5] = self.H * self.T**2 + self.curvature
+        return terms
+
+
+def misfit(trials: Trials, theta: Floats) -> Misfit:
+    """Integrate out the path and the subject's volume, which are both normal given k."""
+    log_CL, log_V, *log_sds = np.moveaxis(theta[:, :, None, :], 1, 0)
+    sigma2, omega2_CL, omega2_V, tau2 = (np.exp(2 * log_sd) for log_sd in log_sds)
+
+    # Each rotated sample has variance tau^2 times this.
+    variance = 1 + trials.eigenvalues * (sigma2 / tau2)[:, :, None]
+    weight = (1 / tau2)[:, :, None] / variance
+    A, B, C = np.moveaxis(trials.design @ weight, 2, 0)
+    p, q, R = np.moveaxis(trials.data @ weight, 2, 0)
+    A = A + np.float32(1e-20)  # a subject with no samples then counts for nothing
+    T, shift = B / A, p / A
+
+    s2 = omega2_CL + omega2_V
+    inflation = 1 + A * (omega2_CL * omega2_V / s2)
+    log_determinant = np.log(variance).sum(2) + trials.count * np.log(tau2) + np.log(inflation * s2)
+    return Misfit(
+        constant=R - p * shift + log_determinant,
+        log_rate=log_CL - log_V,
+        k_line=trials.slope - sigma2 / 2,
+        s2=s2,
+        H=A / inflation,
+        gap=-log_V - trials.intercept - shift,
+        beta=omega2_V / s2,
+        T=T,
+        curvature=np.maximum(C - B * T, 0),
+        tilt=q - p * T,
+    )
+
+
+class Grid(NamedTuple):
+    """Where each subject's log k is likely to lie, and so where to put the quadrature nodes."""
+
+    centre: Floats
+    width: Floats
+
+
+def place_grid(trials: Trials, theta: Floats) -> Grid:
+    """The peak and spread of each subject's log k at one parameter point for each trial."""
+    m = misfit(trials, theta[..., None].astype(np.float32))
+    # Start between the population's rate and the subject's own, weighing each by its precision.
+    precision = m.H * m.T**2 + m.curvature
+    own = m.k_line + (m.H * m.T * m.gap - m.tilt) / (precision + np.float32(1e-30))
+    own = np.maximum(own, np.exp(m.log_rate - 10))
+    share = 1 - 1 / (1 + precision * own**2 * m.s2)
+    log_k = m.log_rate + share * (np.log(own) - m.log_rate)
+    for _ in range(3):  # Gauss-Newton steps
+        _, d, dd, r, dr, rr = m.expand(log_k)
+        k = np.exp(log_k)
+        information = np.maximum(dd + k * dr + k**2 * rr, 1 / m.s2)
+        log_k = log_k - np.clip((d + k * r) / (2 * information), -1, 1)
+    return Grid(log_k, 1 / np.sqrt(information))
+
+
+@cache
+def _rule(nodes: int) -> tuple[Array, Array]:
+    """The trapezoid rule, stretched in the tails. More nodes make it both finer and wider."""
+    reach = RULE[0] * nodes ** RULE[1]
+    z, step = np.linspace(-reach, reach, nodes, retstep=True)
+    return RULE[2] * np.sinh(z / RULE[2]), step * np.cosh(z / RULE[2])
+
+
+RULE = [1.3, 0.4, 4.0]
+
+
+def log_likelihood(trials: Trials, theta: Floats, grid: Grid, nodes: int) -> Array:
+    """Log likelihood, up to a constant, at log parameters theta: trial by parameter by point."""
+    z, weights = _rule(nodes)
+    d = grid.width * z
+    r = np.exp(grid.centre) * np.expm1(d)
+    features = (-0.5 * np.stack([d, d * d, r, d * r, r * r], axis=-1)).astype(np.float32)
+    weights32, theta = weights.astype(np.float32), theta.astype(np.float32)
+
+    total = np.zeros((len(theta), theta.shape[-1]))
+    for trial, subject, point in _blocks(len(theta), d.shape[1], theta.shape[-1]):
+        subjects = misfit(trials.take(trial, subject), theta[trial, :, point])
+        terms = subjects.expand(grid.centre[trial, subject])
+        # One matrix product gives the exponent at every node, for every point.
+        integrand = features[trial, subject] @ np.moveaxis(terms[1:], 0, 2)
+        integral = weights32 @ np.exp(integrand, out=integrand)
+        total[trial, point] += (np.log(integral) - terms[0] / 2).sum(1)
+    return total + np.log(grid.width).sum(1, dtype=float)
+
+
+def _blocks(trials: int, subjects: int, points: int) -> "product[tuple[slice, slice, slice]]":
+    points_each = min(points, 1024)
+    subjects_each = min(subjects, BLOCK // points_each, 200)
+    trials_each = BLOCK // (points_each * subjects_each)
+
+    def cut(length: int, each: int) -> list[slice]:
+        return [slice(start, start + each) for start in range(0, length, each)]
+
+    return product(cut(trials, trials_each), cut(subjects, subjects_each), cut(points, points_each))

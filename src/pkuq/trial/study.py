@@ -1,0 +1,84 @@
+"""The general study runner, with the PK model as its default simulator and fit."""
+
+from collections.abc import Callable, Mapping
+from os import PathLike
+from typing import Any
+
+from pkuq.calibration.runner import Condition, conditions
+from pkuq.calibration.study import Study, open_study
+from pkuq.checks import Rng
+from pkuq.trial.model import Design, Parameters, Prior, as_parameters
+from pkuq.trial.procedures import Posterior, Procedure
+from pkuq.trial.simulate import simulate_samples
+
+Function = Callable[..., Any] | Mapping[Any, Callable[..., Any]] | None
+
+
+def run_study(
+    truth: Any = None,
+    design: Any = None,
+    trials: int = 1000,
+    *,
+    level: float = 0.9,
+    fit: Function = None,
+    simulate: Function = None,
+    rng: Rng = None,
+    workers: int = 1,
+    save: str | PathLike[str] | None = None,
+    progress: bool = True,
+) -> Study:
+    """Simulate many trials, refit each, and keep every interval beside its truth.
+
+    ``truth`` is ``Parameters``, or a ``Prior`` to draw a new truth for each trial. For another
+    model give ``simulate(truth, design, rng)`` and ``fit(data, level, rng)``. To compare
+    conditions, make any of these a dict of labelled alternatives. With ``save``, a study that
+    was stopped resumes from that file.
+
+    >>> study = run_study(Parameters(), {"few": Design(subjects=6), "many": Design()}, 20, rng=1)
+    >>> study.summary().loc[("few", "CL"), ["trials", "failed"]].tolist()
+    [20.0, 0.0]
+    """
+    study = plan_study(truth, design, level=level, fit=fit, simulate=simulate, rng=rng, save=save)
+    return study.extend(trials, workers=workers, progress=progress)
+
+
+def plan_study(
+    truth: Any = None,
+    design: Any = None,
+    *,
+    level: float = 0.9,
+    fit: Function = None,
+    simulate: Function = None,
+    rng: Rng = None,
+    save: str | PathLike[str] | None = None,
+) -> Study:
+    """``run_study`` with no trials run yet, for those who want them batch by batch.
+
+    >>> study = plan_study(Parameters(), Design(), rng=1)
+    >>> for done in study.batches(1000):
+    ...     break
+    >>> 0 < len(study) < 1000
+    True
+    """
+    found = conditions(truth=truth, design=design, simulate=simulate, fit=fit)
+    return open_study({label: _complete(**each) for label, each in found.items()}, level, rng, save)
+
+
+def _complete(truth: Any, design: Any, simulate: Any, fit: Any) -> Condition:
+    truth = Parameters() if truth is None else truth
+    if simulate is None:
+        simulate, design = simulate_samples, Design() if design is None else design
+        if not callable(truth):
+            as_parameters(truth)
+    if fit is None:
+        # Coverage over a prior is nominal only for a fit that uses the same prior.
+        fit = Posterior(truth if isinstance(truth, Prior) else Prior())
+    if isinstance(fit, type) and issubclass(fit, Procedure):
+        fit = fit()
+    if isinstance(fit, Prior) or not callable(fit):
+        raise ValueError(
+            f"fit must be a function (data, level, rng), or Posterior(prior); got {fit!r:.80}."
+        )
+    if not callable(simulate):
+        raise ValueError(f"simulate must be a function (truth, design, rng); got {simulate!r:.80}.")
+    return Condition(truth, design, simulate, fit)

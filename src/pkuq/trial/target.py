@@ -1,0 +1,151 @@
+"""The log posterior of a batch of trials, and the search for its peak."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import combinations
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pkuq.checks import Array
+from pkuq.trial.likelihood import Floats, Grid, Index, Trials, log_likelihood, place_grid
+from pkuq.trial.model import NAMES, Prior
+
+
+class Ellipsoid(NamedTuple):
+    """A centre and a Cholesky factor for each trial: where its posterior lies, roughly."""
+
+    centre: Array
+    factor: Array
+
+    def place(self, z: Floats) -> Array:
+        """Move standard points, a column each, onto the ellipsoid."""
+        return self.centre[..., None] + self.factor @ z
+
+    def take(self, trials: Index) -> Self:
+        return type(self)(self.centre[trials], self.factor[trials])
+
+
+@dataclass(frozen=True)
+class Target:
+    """The posterior of the logs of the parameters that are not held fixed."""
+
+    trials: Trials
+    prior: Prior
+    fixed: Mapping[str, float]
+
+    @property
+    def free(self) -> list[int]:
+        return [position for position, name in enumerate(NAMES) if name not in self.fixed]
+
+    def positions(self, names: Sequence[str]) -> list[int]:
+        """Where some parameters stand among the free ones."""
+        return [self.free.index(NAMES.index(name)) for name in names]
+
+    def take(self, trials: Index) -> Self:
+        return replace(self, trials=self.trials.take(trials))
+
+    def complete(self, x: Array) -> Array:
+        """All six logs, from the free ones."""
+        if not self.fixed:
+            return x
+        theta = np.empty((len(x), len(NAMES), *x.shape[2:]))
+        theta[:, self.free] = x
+        for name, value in self.fixed.items():
+            theta[:, NAMES.index(name)] = np.log(value)
+        return theta
+
+    def grid(self, centre: Array) -> Grid:
+        return place_grid(self.trials, self.complete(centre))
+
+    def log_density(self, x: Array, grid: Grid, nodes: int) -> Array:
+        """Up to a constant. Points so remote that the arithmetic overflows get density zero."""
+        z = (x - self.prior.log_mean[self.free, None]) / self.prior.log_sd[self.free, None]
+        density = log_likelihood(self.trials, self.complete(x), grid, nodes) - (z * z).sum(1) / 2
+        return np.where(np.isfinite(density), density, -np.inf)
+
+
+def rough_estimates(trials: Trials, prior: Prior) -> Array:
+    """Log parameters from straight lines through the data: a safe start, whatever the prior."""
+    rough = np.tile(prior.log_mean, (len(trials.data), 1))
+    sigma2, tau2 = np.exp(2 * prior.log_mean[[2, 5]])
+    count = np.broadcast_to(trials.count, trials.slope.shape)[..., 0]
+    intercept, slope = trials.intercept[..., 0], trials.slope[..., 0]
+
+    # One line through all subjects.
+    n, t, tt = np.moveaxis(trials.design.sum(-1, dtype=float), -1, 0)
+    x, tx = (intercept * n - slope * t).sum(1), (intercept * t - slope * tt).sum(1)
+    n, t, tt = (np.broadcast_to(part, count.shape).sum(1) for part in (n, t, tt))
+    spread = tt - t * t / n
+    rate = np.where(spread > 1e-4 * tt, (t * x / n - tx) / spread, 0)
+    rate = np.where(rate > 0, rate, np.exp(rough[:, 0] - rough[:, 1]))
+    rough[:, 1] = -(x + rate * t) / n
+    rough[:, 0] = rough[:, 1] + np.log(rate)
+
+    # Scale sigma and tau together, to match the scatter about each subject's own line.
+    scatter = (trials.data[:, :, 2] / (tau2 + sigma2 * trials.eigenvalues[..., 0])).sum((1, 2))
+    freedom = np.maximum(count - 2, 0).sum(1)
+    rough[:, [2, 5]] += np.log((scatter + 1) / (freedom + 1))[:, None] / 2
+    return rough
+
+
+@cache
+def _stencil(size: int) -> tuple[Array, Array]:
+    """Points about the origin, and the regression that turns values there into a quadratic."""
+    axes = np.eye(size)
+    pairs = [(a + b) / np.sqrt(2) for a, b in combinations(axes, 2)]
+    points = np.array([np.zeros(size), *axes, *-axes, *pairs, *-np.array(pairs)])
+    squares = (points[:, :, None] * points[:, None, :]).reshape(len(points), -1) / 2
+    return points.T, np.linalg.pinv(np.column_stack([np.ones(len(points)), points, squares]))
+
+
+def start(target: Target) -> Ellipsoid:
+    rough = rough_estimates(target.trials, target.prior)[:, target.free]
+    sd = np.minimum(target.prior.log_sd[target.free], 0.5 / np.sqrt(target.trials.data.shape[1]))
+    return Ellipsoid(rough, np.tile(np.diag(sd), (len(rough), 1, 1)))
+
+
+def climb(
+    target: Target, start: Ellipsoid, *, radius: float, tolerance: float, nodes: int
+) -> tuple[Ellipsoid, Array]:
+    """Newton's method on every trial at once. Also gives the last step's length, in SDs.
+
+    Slope and curvature are differences over ``radius`` posterior SDs. A small radius finds the
+    mode. A large one finds an ellipsoid that suits the bulk of a skewed posterior.
+    """
+    centre, factor = start.centre.copy(), start.factor.copy()
+    size, scale = centre.shape[1], target.prior.log_sd[target.free]
+    points, regression = _stencil(size)
+    length, height = np.full(len(centre), np.inf), np.full(len(centre), -np.inf)
+    step = np.zeros_like(centre)
+    active = np.arange(len(centre))
+    for _ in range(60):
+        part, here = target.take(active), Ellipsoid(centre, factor).take(active)
+        density = part.log_density(here.place(radius * points), part.grid(here.centre), nodes)
+        # Go half-way back from a step that went downhill or out of range.
+        worse = ~np.isfinite(density).all(1) | (density[:, 0] < height[active] - radius**2)
+        back, ahead = active[worse], active[~worse]
+        step[back] /= 2
+        centre[back] -= step[back]
+        factor[back] /= 2
+
+        height[ahead] = density[~worse, 0]
+        quadratic = regression @ (density - density[:, :1])[~worse, :, None]
+        inverse = np.linalg.inv(factor[ahead] * radius / scale[:, None])
+        slope = inverse.mT @ quadratic[:, 1 : 1 + size]
+        hessian = inverse.mT @ quadratic[:, 1 + size :].reshape(-1, size, size) @ inverse
+        # In units of the prior's SDs. No direction may be much wider than the prior.
+        curvature, axes = np.linalg.eigh(-hessian)
+        covariance = axes / np.clip(abs(curvature), 0.5, 1e12)[:, None] @ axes.mT
+        newton = covariance @ slope
+        new_factor = scale[:, None] * np.linalg.cholesky(covariance)
+        length[ahead] = np.sqrt(abs((slope * newton).sum((1, 2))))
+        newton = newton[..., 0] * scale
+        step[ahead] = newton / np.maximum(abs(newton).max(1, keepdims=True), 1)
+        centre[ahead] += step[ahead]
+        factor[ahead] = new_factor
+        active = active[length[active] > tolerance]
+        if not len(active):
+            break
+    return Ellipsoid(centre, factor), length
