@@ -7,16 +7,21 @@ import pandas as pd
 
 from pkuq.checks import listed
 from pkuq.practice.core import Feedback, Problem
-from pkuq.practice.parts import Choice, Function, Key, Mistake, Number, Verdict, Written
+from pkuq.practice.graded_parts import Rubric, Study, Written
+from pkuq.practice.handout import Handout
+from pkuq.practice.parts import Choice, Function, Key, Mistake, Number, Verdict
 
 __all__ = [
     "Choice",
     "Feedback",
     "Function",
+    "Handout",
     "Key",
     "Mistake",
     "Number",
     "Problem",
+    "Rubric",
+    "Study",
     "Verdict",
     "Written",
     "problem",

@@ -102,6 +102,11 @@ def last_place(value: float, figures: int) -> float:
     return 10.0 ** (math.floor(math.log10(abs(value))) - figures + 1) if value else 0.0
 
 
+def is_short(value: float) -> bool:
+    """Whether a number shows fewer than three significant figures."""
+    return math.isclose(value, float(f"{value:.2g}"))
+
+
 def is_rounding(answer: float, exact: float, figures: int) -> bool:
     """Whether the answer is the exact value to that many significant figures, or to more.
 

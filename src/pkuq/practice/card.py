@@ -34,11 +34,14 @@ def heading(title: str) -> str:
     return f'<p style="margin: 6px 0"><strong>{escape(title)}</strong></p>'
 
 
-def asked(part: Part) -> str:
-    """What a part asks for, with its options if it has any."""
+def options(part: Choice) -> str:
+    listed = "".join(paragraph(part.shown(letter)) for letter in part.lettered)
+    return f'<div style="padding-left: 20px">{listed}</div>'
+
+
+def _asked(part: Part) -> str:
     if isinstance(part, Choice):
-        options = "".join(paragraph(part.shown(letter)) for letter in part.lettered)
-        return f'{paragraph(part.prompt)}<div style="padding-left: 20px">{options}</div>'
+        return paragraph(part.prompt) + options(part)
     return "" if isinstance(part, Function) else paragraph(f"{part.prompt}: ______")
 
 
@@ -48,7 +51,7 @@ def static_card(problem: "Problem") -> str:
     details = "".join(
         f"<details><summary>{name}</summary>{to_html(text)}</details>" for name, text in folded
     )
-    parts = "".join(map(asked, problem.parts))
+    parts = "".join(map(_asked, problem.parts))
     return f'<div style="{FRAME}">{_statement(problem)}{parts}{details}</div>'
 
 
@@ -98,8 +101,8 @@ class Card:
         if isinstance(part, Function):
             return []
         if isinstance(part, Choice):
-            options = [(part.shown(letter), letter) for letter in part.lettered]
-            box = w.RadioButtons(options=options, value=None, layout={"width": "auto"})
+            labelled = [(part.shown(letter), letter) for letter in part.lettered]
+            box = w.RadioButtons(options=labelled, value=None, layout={"width": "auto"})
             rows = [w.HTML(paragraph(part.prompt)), box]
         else:
             box = w.Text(description=part.prompt, continuous_update=False, layout={"width": "auto"})

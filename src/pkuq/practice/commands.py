@@ -30,7 +30,7 @@ def add_commands(subparsers: Any) -> None:
 
 
 def _grade(args: argparse.Namespace) -> None:
-    from pkuq.practice.grading import grade
+    from pkuq.practice.grading.batch import grade
 
     print(grade(args.submissions, args.out, roster=args.roster, course=args.course, keys=args.keys))
 

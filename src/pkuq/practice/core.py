@@ -25,6 +25,7 @@ _LOOKS = {
     Verdict.WRONG: ("✗ Not yet.", "#d55e00"),
     Verdict.MALFORMED: ("? Not checked.", "#e69f00"),
     Verdict.NOT_ATTEMPTED: ("○ Not attempted yet.", "#888888"),
+    Verdict.INCOMPLETE: ("○ For a person to mark.", "#888888"),
 }
 _UNKNOWN = "That is not one of the usual slips. Go through your steps again, or take a hint."
 
@@ -103,6 +104,7 @@ class Problem:
     _: KW_ONLY
     givens: Any = field(default_factory=dict)
     deal: Callable[[Dealer], Mapping[str, Any]] | None = None
+    dealt_as: str = ""  # graded problems with one deal and one name here get the same numbers
     working: Callable[[Givens], Mapping[str, Any]] | None = None
     hints: Sequence[str] = ()
     worked: str = ""
@@ -168,6 +170,12 @@ class Problem:
                 return variant
         raise ValueError(f"No numbers for {self.name!r} keep its mistakes apart; widen its deal.")
 
+    def dealt(self, *words: str) -> "Problem":
+        """A copy with the numbers that follow from some words, such as a student's ID."""
+        dealer = Dealer(*words, self.dealt_as or self.name)
+        givens = self.deal(dealer) if self.deal else self.givens
+        return replace(self, givens=givens)
+
     def renew(self) -> None:
         """Change to new numbers in place, so that the card and the code stay in step."""
         self.givens, self._hints_shown = self.fresh().givens, 0
@@ -185,10 +193,10 @@ class Problem:
         **keys: Key,
     ) -> "Problem":
         """A graded problem joined to what only the instructor has: a key for each part."""
-        needed = [part.name for part in self.parts if part.kind != "written"]
+        needed = [part.name for part in self.parts]
         if set(keys) != set(needed):
             raise ValueError(f"{self.name!r} needs keys for {listed(needed)}; got {listed(keys)}.")
-        parts = [replace(part, key=keys.get(part.name)) for part in self.parts]
+        parts = [replace(part, key=keys[part.name]) for part in self.parts]
         return replace(self, parts=parts, worked=worked, working=working)
 
     def values(self) -> Givens:
@@ -213,7 +221,7 @@ class Problem:
         return entries
 
     def judge(self, entries: Mapping[str, Entry]) -> dict[str, Judgement]:
-        """A judgement for each part that has a key. One slip is not counted twice."""
+        """A judgement for each part, by name. One slip is not counted twice."""
         g = self.values()
         theirs = Givens(g)  # as g, but with the learner's own wrong numbers so far
         judgements = {}

@@ -11,7 +11,7 @@ import itertools
 import math
 import re
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum
 from typing import Any, ClassVar
@@ -19,17 +19,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from pkuq.checks import Array
-from pkuq.practice.answers import Malformed, as_text, is_rounding, last_place, readings
+from pkuq.practice.answers import Malformed, as_text, is_rounding, is_short, last_place, readings
 from pkuq.practice.dealer import Givens
 from pkuq.practice.text import figures, fill
 
 LETTERS = "abcdefgh"
-LONGEST_WRITING = 10_000  # characters
 LARGEST_RESULT = 1_000  # numbers returned by one call of a learner's function
 
 
 class Verdict(StrEnum):
-    """What became of an answer. Only a problem of several parts can be incomplete."""
+    """What became of an answer. Incomplete: right so far, or waiting for a person to mark it."""
 
     MALFORMED = "malformed"
     MISTAKE = "known mistake"
@@ -47,6 +46,11 @@ class Judgement:
     message: str = ""
     mistake: str = ""
     credit: float = 0.0
+
+
+_TOO_COARSE = Judgement(
+    Verdict.MALFORMED, "That is rounded too far to tell. Give three significant figures."
+)
 
 
 @dataclass(frozen=True)
@@ -110,6 +114,11 @@ class Part:
     def prompt(self) -> str:
         return self.label
 
+    @property
+    def source(self) -> str:
+        """The key's own code, where that is the solution."""
+        return textwrap.dedent(inspect.getsource(self.keyed.right)).rstrip()
+
     def right(self, g: Givens) -> Any:
         """The right answer, in a form that ``record`` accepts."""
         return self.keyed.right(g)
@@ -172,9 +181,22 @@ class Number(Part):
     def judge(self, recorded: str, g: Givens) -> Judgement:
         values = self.values(recorded)
         for value in values:
-            if known := self.keyed.judge(lambda f, _, v=value: self.accepts(v, f(g)), g):  # type: ignore[misc]
-                return known
+            if known := self._known(value, g):
+                return _TOO_COARSE if self._is_ambiguous(value, g) else known
         return self._near_miss(values[-1], self.right(g))
+
+    def _known(self, value: float, g: Givens) -> Judgement | None:
+        return self.keyed.judge(lambda answer, _: self.accepts(value, answer(g)), g)
+
+    def _is_ambiguous(self, value: float, g: Givens) -> bool:
+        """Whether two figures fit answers that a third would tell apart.
+
+        Practice never deals such numbers. Graded work is dealt without the key, so it may.
+        """
+        if self.exact or not is_short(value) or math.isclose(value, self.right(g)):
+            return False
+        answers = [self.right(g), *(mistake.answer(g) for mistake in self.keyed.mistakes)]
+        return len({f"{answer:.3g}" for answer in answers if self.accepts(value, answer)}) > 1
 
     def _near_miss(self, value: float, right: float) -> Judgement:
         if value and self.accepts(-value, right):
@@ -182,8 +204,7 @@ class Number(Part):
         if self.exact:
             return Judgement(Verdict.WRONG)
         if is_rounding(value, right, 1):
-            message = "That is rounded too far to tell. Give three significant figures."
-            return Judgement(Verdict.MALFORMED, message)
+            return _TOO_COARSE
         if abs(value - right) <= 0.03 * abs(right):
             return Judgement(Verdict.WRONG, "Close. Check each step, and round only at the end.")
         if any(self.accepts(value * 10.0**power, right) for power in (-3, -2, -1, 1, 2, 3)):
@@ -263,11 +284,6 @@ class Function(Part):
     kind = "function"
     tolerance: float = 0.001
 
-    @property
-    def source(self) -> str:
-        """The key's own code, which is the worked solution."""
-        return textwrap.dedent(inspect.getsource(self.keyed.right)).rstrip()
-
     def right(self, g: Givens) -> Any:
         return self.keyed.right
 
@@ -280,25 +296,17 @@ class Function(Part):
         return [self._plain(*pair) for pair in zip(results, g.inputs, strict=True)]
 
     def judge(self, recorded: list[Any], g: Givens) -> Judgement:
-        got = [np.array(result, dtype=float) for result in recorded]
+        def differences(function: Any, looser: float = 0.0) -> Iterator[str]:
+            for arguments, result in zip(g.inputs, recorded, strict=True):
+                theirs = np.array(result, dtype=float)
+                with np.errstate(all="ignore"):
+                    ours = np.array(function(*_fresh(arguments)), dtype=float)
+                if not _agree(theirs, ours, max(self.tolerance, looser)):
+                    call = self._as_call(arguments)
+                    yield f"`{call}` should give {_brief(ours)}; yours gives {_brief(theirs)}."
 
-        def first_difference(function: Any, looser: float) -> tuple[Any, Array, Array] | None:
-            for arguments, theirs in zip(g.inputs, got, strict=True):
-                ours = np.array(function(*_fresh(arguments)), dtype=float)
-                if np.squeeze(theirs).shape != np.squeeze(ours).shape or not np.allclose(
-                    np.squeeze(theirs), np.squeeze(ours), max(self.tolerance, looser), 1e-10
-                ):
-                    return arguments, theirs, ours
-            return None
-
-        if known := self.keyed.judge(lambda f, looser: not first_difference(f, looser), g):
-            return known
-        arguments, theirs, ours = first_difference(self.keyed.right, 0.0) or ((), got[0], got[0])
-        return Judgement(
-            Verdict.WRONG,
-            f"`{self._as_call(arguments)}` should give {_brief(ours)}; "
-            f"yours gives {_brief(theirs)}.",
-        )
+        known = self.keyed.judge(lambda f, looser: not any(differences(f, looser)), g)
+        return known or Judgement(Verdict.WRONG, next(differences(self.keyed.right)))
 
     def shown(self, recorded: list[Any]) -> str:
         return f"results for {len(recorded)} test inputs"
@@ -329,30 +337,15 @@ class Function(Part):
         return re.sub(r"\(.*", "", self.label) + f"({', '.join(map(_brief, arguments))})"
 
 
-@dataclass(frozen=True)
-class Written(Part):
-    """An answer in words, for graded work. A person marks it against a rubric.
-
-    >>> Written("why", "Explain").record("  The signs differ. ", Givens())
-    'The signs differ.'
-    """
-
-    kind = "written"
-
-    def record(self, answer: object, g: Givens) -> str:
-        if not isinstance(answer, str):
-            raise Malformed("Write your answer as text, between the triple quotes.")
-        if len(answer) > LONGEST_WRITING:
-            raise Malformed(f"Keep to {LONGEST_WRITING:,} characters; this has {len(answer):,}.")
-        return inspect.cleandoc(answer).strip()
-
-    def shown(self, recorded: str) -> str:
-        return f"{len(recorded.split())} words"
-
-
 def _fresh(arguments: Sequence[Any]) -> list[Any]:
     """Arguments that a function may change freely, with lists as arrays."""
     return [np.array(a, dtype=float) if isinstance(a, list) else copy.copy(a) for a in arguments]
+
+
+def _agree(theirs: Array, ours: Array, tolerance: float) -> bool:
+    """A column agrees with a row of the same numbers. A record holds infinity as NaN."""
+    theirs, ours = np.squeeze(theirs), np.squeeze(np.where(np.isfinite(ours), ours, np.nan))
+    return theirs.shape == ours.shape and np.allclose(theirs, ours, tolerance, 1e-10, True)
 
 
 def _brief(value: Any) -> str:

@@ -165,6 +165,7 @@ posterior_is_not_coverage = Problem(
 
 
 def _deal_intervals(d: Dealer) -> dict[str, Any]:
+    """A truth and some intervals, of which a few miss and exactly one ends on the truth."""
     truth = d.between(4, 8, 0.5)
 
     def reach() -> float:
