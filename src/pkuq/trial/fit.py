@@ -60,7 +60,7 @@ class TrialFit(Shown):
         if scale not in ("natural", "log"):
             raise ValueError(f"scale must be 'natural' or 'log'; got {scale!r}.")
         probabilities = interval_probabilities(level)
-        result = self._result if level <= posterior.WIDEST_LEVEL else self._fine
+        result = self._result if level <= 0.95 else self._fine
         values = natural_quantiles(self._target, result, probabilities)[0]
         table = interval_table(np.log(values) if scale == "log" else values)
         return table if self.converged else table.assign(status=self.status)

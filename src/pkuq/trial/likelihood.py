@@ -33,6 +33,7 @@ class Trials(NamedTuple):
     data: Floats  # and of the rotated residual e about the subject's line: 1 e, t e, e e
     intercept: Floats  # that line is log(y / dose) = intercept - slope t
     slope: Floats
+    spacing: Floats  # a trial's typical eigenvalue, which is about a gap between samples
 
     def take(self, trials: Index, subjects: slice = slice(None)) -> Self:
         parts = (part[trials, subjects] if part.shape[1] > 1 else part[trials] for part in self)
@@ -66,7 +67,10 @@ def reduce(trials: Sequence[Samples]) -> Trials:
     one, t, e = (part[..., None, :] @ rotation for part in (taken * 1.0, t, residual))
     design = np.concatenate([one * one, one * t, t * t], axis=-2)
     data = np.concatenate([one * e, t * e, e * e], axis=-2)
-    parts = count, eigenvalues[..., None], design, data, intercept, slope
+    real = eigenvalues > 1e-9 * eigenvalues[..., -1:]
+    logs = np.log(np.where(real, eigenvalues, 1)).sum((1, 2), keepdims=True)
+    spacing = np.exp(logs / np.maximum(real.sum((1, 2), keepdims=True), 1))
+    parts = count, eigenvalues[..., None], design, data, intercept, slope, spacing
     return Trials(*(part.astype(np.float32) for part in parts))
 
 
@@ -151,10 +155,13 @@ class Grid(NamedTuple):
     centre: Floats
     width: Floats
 
+    def take(self, trials: Index) -> Self:
+        return type(self)(self.centre[trials], self.width[trials])
+
 
 def place_grid(trials: Trials, theta: Floats) -> Grid:
     """The peak and spread of each subject's log k at one parameter point for each trial."""
-    m = misfit(trials, theta[..., None].astype(np.float32))
+    m = misfit(trials, theta.astype(np.float32))
     # Start between the population's rate and the subject's own, weighing each by its precision.
     precision = m.H * m.T**2 + m.curvature
     own = m.k_line + (m.H * m.T * m.gap - m.tilt) / (precision + np.float32(1e-30))
@@ -171,13 +178,14 @@ def place_grid(trials: Trials, theta: Floats) -> Grid:
 
 @cache
 def _rule(nodes: int) -> tuple[Array, Array]:
-    """The trapezoid rule, stretched in the tails. More nodes make it both finer and wider."""
-    reach = RULE[0] * nodes ** RULE[1]
-    z, step = np.linspace(-reach, reach, nodes, retstep=True)
-    return RULE[2] * np.sinh(z / RULE[2]), step * np.cosh(z / RULE[2])
+    """The trapezoid rule, stretched to the left: data rule out a fast rate more than a slow one.
 
-
-RULE = [1.3, 0.4, 4.0]
+    More nodes make it both finer and wider.
+    """
+    reach = min(1.35 * np.sqrt(nodes), 4 + 0.8 * np.log(nodes))
+    z, step = np.linspace(-0.3 - reach, -0.3 + reach, nodes, retstep=True)
+    right, left = np.exp(z / 4), np.exp(-z / 3)
+    return (right - left) * 12 / 7, step * (right / 4 + left / 3) * 12 / 7
 
 
 def log_likelihood(trials: Trials, theta: Floats, grid: Grid, nodes: int) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import combinations
+from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +11,8 @@ import numpy as np
 from pkuq.checks import Array
 from pkuq.trial.likelihood import Floats, Grid, Index, Trials, log_likelihood, place_grid
 from pkuq.trial.model import NAMES, Prior
+
+NOISES = ("sigma", "tau")
 
 
 class Ellipsoid(NamedTuple):
@@ -27,13 +29,50 @@ class Ellipsoid(NamedTuple):
         return type(self)(self.centre[trials], self.factor[trials])
 
 
+def triangle(covariance: Array) -> Array:
+    """A Cholesky factor that starts from the last coordinates, which have the longest tails."""
+    return np.linalg.cholesky(covariance[:, ::-1, ::-1])[:, ::-1, ::-1].copy()
+
+
 @dataclass(frozen=True)
 class Target:
-    """The posterior of the logs of the parameters that are not held fixed."""
+    """The posterior of the logs x of the parameters that are not held fixed.
+
+    Searches and proposals work in coordinates y, which are x unless ``straight`` is set.
+    """
 
     trials: Trials
     prior: Prior
     fixed: Mapping[str, float]
+    straight: bool = False
+
+    def straightened(self) -> Self:
+        """Use the log of the total noise and log(sigma / tau) in place of log sigma and log tau.
+
+        Data fix the total far better than its split, which curves the posterior of the two logs.
+        """
+        loose = all(n not in self.fixed and getattr(self.prior, n)[1] >= 0.3 for n in NOISES)
+        return replace(self, straight=loose)
+
+    def coordinates(self, x: Array) -> Array:
+        if not self.straight:
+            return x
+        y, (sigma, tau) = x.copy(), self.positions(NOISES)
+        y[:, tau] = x[:, sigma] - x[:, tau]
+        y[:, sigma] = x[:, tau] + self._total_over_tau(y[:, tau])
+        return y
+
+    def logs(self, y: Array) -> Array:
+        """The inverse of ``coordinates``. Both keep volumes, so densities need no correction."""
+        if not self.straight:
+            return y
+        x, (sigma, tau) = y.copy(), self.positions(NOISES)
+        x[:, tau] = y[:, sigma] - self._total_over_tau(y[:, tau])
+        x[:, sigma] = x[:, tau] + y[:, tau]
+        return x
+
+    def _total_over_tau(self, log_ratio: Array) -> Array:
+        return np.asarray(np.log1p(self.trials.spacing[:, 0] * np.exp(2 * log_ratio)) / 2)
 
     @property
     def free(self) -> list[int]:
@@ -57,7 +96,7 @@ class Target:
         return theta
 
     def grid(self, centre: Array) -> Grid:
-        return place_grid(self.trials, self.complete(centre))
+        return place_grid(self.trials, self.complete(self.logs(centre[..., None])))
 
     def log_density(self, x: Array, grid: Grid, nodes: int) -> Array:
         """Up to a constant. Points so remote that the arithmetic overflows get density zero."""
@@ -83,19 +122,40 @@ def rough_estimates(trials: Trials, prior: Prior) -> Array:
     rough[:, 1] = -(x + rate * t) / n
     rough[:, 0] = rough[:, 1] + np.log(rate)
 
-    # Scale sigma and tau together, to match the scatter about each subject's own line.
-    scatter = (trials.data[:, :, 2] / (tau2 + sigma2 * trials.eigenvalues[..., 0])).sum((1, 2))
-    freedom = np.maximum(count - 2, 0).sum(1)
+    # Scale sigma and tau together, to match the scatter about each subject's own best line.
+    weight = 1 / (tau2 + sigma2 * trials.eigenvalues.astype(float))
+    A, B, C = np.moveaxis((trials.design @ weight)[..., 0], -1, 0)
+    p, q, R = np.moveaxis((trials.data @ weight)[..., 0], -1, 0)
+    lined = (count >= 2) & (A * C > 1.0001 * B * B)
+    up, steeper = (C * p - B * q) / (A * C - B * B), (B * p - A * q) / (A * C - B * B)
+    scatter = np.where(lined, R - up * p + steeper * q, 0).sum(1).clip(0)
+    freedom = ((count - 2) * lined).sum(1)
     rough[:, [2, 5]] += np.log((scatter + 1) / (freedom + 1))[:, None] / 2
+
+    # The spread of those lines, held near the prior's where they are few or wild.
+    log_V = -(intercept + up)
+    log_CL = log_V + np.log(np.maximum(slope + steeper, rate[:, None] / 3))
+    for column, logs in (3, log_CL), (4, log_V):
+        squares = np.where(lined, logs - rough[:, column - 3, None], 0) ** 2
+        guess = np.exp(2 * rough[:, column])
+        ratio = (0.8 * squares.sum(1) / guess + 2) / (lined.sum(1) + 2)
+        rough[:, column] += np.log(ratio).clip(-2, 2) / 2
+
+    # The line's slope is the mean rate plus sigma^2 / 2, and CL / V is the median rate.
+    sigma2, omega2_CL, omega2_V = np.exp(2 * rough[:, 2:5].T)
+    rough[:, 0] += np.log(np.maximum(1 - sigma2 / 2 / rate, 0.5))
+    rough[:, 0] -= np.minimum(omega2_CL + omega2_V, 1) / 2
     return rough
 
 
 @cache
 def _stencil(size: int) -> tuple[Array, Array]:
     """Points about the origin, and the regression that turns values there into a quadratic."""
-    axes = np.eye(size)
-    pairs = [(a + b) / np.sqrt(2) for a, b in combinations(axes, 2)]
-    points = np.array([np.zeros(size), *axes, *-axes, *pairs, *-np.array(pairs)])
+    corners = np.array(list(product([-1, 1], repeat=size)))
+    if size == 6:  # half of the corners are enough
+        corners = corners[corners.prod(1) > 0]
+    axes = np.sqrt(size) * np.eye(size)
+    points = np.array([np.zeros(size), *axes, *-axes, *corners])
     squares = (points[:, :, None] * points[:, None, :]).reshape(len(points), -1) / 2
     return points.T, np.linalg.pinv(np.column_stack([np.ones(len(points)), points, squares]))
 
@@ -103,7 +163,9 @@ def _stencil(size: int) -> tuple[Array, Array]:
 def start(target: Target) -> Ellipsoid:
     rough = rough_estimates(target.trials, target.prior)[:, target.free]
     sd = np.minimum(target.prior.log_sd[target.free], 0.5 / np.sqrt(target.trials.data.shape[1]))
-    return Ellipsoid(rough, np.tile(np.diag(sd), (len(rough), 1, 1)))
+    return Ellipsoid(
+        target.coordinates(rough[..., None])[..., 0], np.tile(np.diag(sd), (len(rough), 1, 1))
+    )
 
 
 def climb(
@@ -122,9 +184,11 @@ def climb(
     active = np.arange(len(centre))
     for _ in range(60):
         part, here = target.take(active), Ellipsoid(centre, factor).take(active)
-        density = part.log_density(here.place(radius * points), part.grid(here.centre), nodes)
+        density = part.log_density(
+            part.logs(here.place(radius * points)), part.grid(here.centre), nodes
+        )
         # Go half-way back from a step that went downhill or out of range.
-        worse = ~np.isfinite(density).all(1) | (density[:, 0] < height[active] - radius**2)
+        worse = ~np.isfinite(density).all(1) | (density[:, 0] < height[active] - 3 * radius**2)
         back, ahead = active[worse], active[~worse]
         step[back] /= 2
         centre[back] -= step[back]
@@ -139,7 +203,7 @@ def climb(
         curvature, axes = np.linalg.eigh(-hessian)
         covariance = axes / np.clip(abs(curvature), 0.5, 1e12)[:, None] @ axes.mT
         newton = covariance @ slope
-        new_factor = scale[:, None] * np.linalg.cholesky(covariance)
+        new_factor = scale[:, None] * triangle(covariance)
         length[ahead] = np.sqrt(abs((slope * newton).sum((1, 2))))
         newton = newton[..., 0] * scale
         step[ahead] = newton / np.maximum(abs(newton).max(1, keepdims=True), 1)
