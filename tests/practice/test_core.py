@@ -55,6 +55,7 @@ def test_feedback_uses_the_learners_own_numbers(q):
 def test_one_slip_is_not_counted_twice(q):
     assert q.check(0.13, 0.0238).mistakes == ["misses for hits"]
     assert q.check(0.7, (0.7 * 0.3 / 200) ** 0.5).mistakes == ["earlier error carried forward"]
+    assert q.check(0, 0).mistakes == []
     assert q.check(174, 5).mistakes == ["count for proportion"]  # its SE would be imaginary
 
 
@@ -63,6 +64,13 @@ def test_one_slip_is_not_counted_twice(q):
 )
 def test_near_misses_get_a_pointer(answer, words):
     assert words in repr(problem("concentration-after-a-bolus").check(answer))
+
+
+def test_an_accepted_rounding_may_be_built_on():
+    q = problem("dose-for-a-target")
+    q.givens.update(target=21, k=10.4)  # 11.49 mg/L, and 689.7 mg
+    assert q.check(11, 11 * 5 * 12)
+    assert not q.check(11.5, 11 * 5 * 12)
 
 
 def test_fresh_is_repeatable_and_leaves_the_original(q):
@@ -130,6 +138,19 @@ def test_unknown_names_and_lessons():
 def test_the_dealer_is_frozen():
     """These follow from `printf '["a", "b", 1]' | sha256sum`, and must never change."""
     assert Dealer("a", "b").below(2**32) == 0xE5B8B866
+
+
+def test_a_block_after_one_line_stays_a_block():
+    assert fill("So\n\n        a = 1\n        b = 2", {}) == "So\n\n    a = 1\n    b = 2"
+    assert fill("So\n\n        a = 1\n\n    Then.", {}) == "So\n\n    a = 1\n\nThen."
+
+
+def test_two_figures_that_fit_two_answers_are_not_judged():
+    key = Key(lambda g: 0.0238, Mistake("nearby", lambda g: 0.0243, ""))
+    q = Problem("x", "X", "", [Number("se", "SE", key)])
+    assert not q.is_clear()
+    verdicts = [q.check(answer).verdict for answer in (0.024, 0.0238, 0.0243)]
+    assert verdicts == [Verdict.MALFORMED, Verdict.RIGHT, Verdict.MISTAKE]
 
 
 def test_text_stays_text(q):

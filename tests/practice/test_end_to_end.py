@@ -158,6 +158,7 @@ def test_a_project_is_marked_from_the_students_own_study(room):
     assert "Run at least 400 trials" in page and "no usable study" in page
     (written,) = room.table("written.csv")
     assert "sigma in 400 trials" in written["asked"]
+    assert "12 subjects, sampled at 1, 2, 4, 8, 12, 24 h" in written["asked"]
 
 
 def test_the_guide_adds_a_problem_with_private_keys(room, tmp_path):

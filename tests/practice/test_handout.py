@@ -1,7 +1,13 @@
+import re
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
 import pytest
 
 from pkuq.practice import Handout, problem
 from pkuq.practice.handout import RECORD
+from pkuq.practice.questions import ASSIGNMENTS
 
 START = 'import pkuq\nwork = pkuq.practice.Handout("coverage", "s001", "PK101")'
 
@@ -60,3 +66,44 @@ def test_changing_the_id_is_pointed_out(room):
 def test_a_key_cannot_be_put_in_a_handout(room):
     with pytest.raises(ValueError, match="holds a key"):
         Handout("coverage", "s001").add(problem("negative-draws"))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda table: table.describe(), "study itself"),
+        (lambda table: table.head(399), "at least 400 trials"),
+        (lambda table: table.assign(truth=0.1), "must be yours"),
+        (lambda table: table.assign(condition=["a", "b"] * 200), "one condition"),
+        (lambda table: table.assign(status="diverged"), "Too few"),
+        (lambda table: SimpleNamespace(intervals=table, level=0.95), "90% intervals"),
+    ],
+)
+def test_a_study_that_will_not_do(change, message):
+    q = ASSIGNMENTS["project"][1].dealt("s001")
+    assert message in q.record(change(study_table(q.givens.sigma)))["study"].error
+
+
+def study_table(truth):
+    """400 trials: 40 fail, 90 miss above the truth, and 270 cover."""
+    lower = truth * np.repeat([np.nan, 1.1, 0.5], [40, 90, 270])
+    columns = {"lower": lower, "upper": lower + truth, "estimate": lower + truth / 2}
+    return pd.DataFrame(columns).assign(parameter="sigma", truth=truth)
+
+
+@pytest.mark.parametrize(
+    ("answers", "earned", "named"),
+    [
+        ("0.75, 0.0228, -9.49, 0.675", "8", None),
+        ("0.75, 0.0228, -9.49, 0.75", "7", "failed fits discarded"),
+        ("0.75, 0.0158, -9.49, 0.675", "7", "nominal SE for plug-in"),
+    ],
+)
+def test_a_project_with_failed_fits(room, answers, earned, named):
+    first = START.replace("coverage", "project")
+    table = study_table(Handout("project", "s001", "PK101").givens("q2").sigma).to_json()
+    study = f"import io, pandas\nstudy = pandas.read_json(io.StringIO({table!r}))"
+    room.hand_in("a.ipynb", room.run([first, study, f'work.answer("q2", study, {answers})']))
+    assert room.grade()[0]["q2"] == earned
+    found = re.findall(r"What happened: (.*?)\.", room.page("feedback/project-s001.html"))
+    assert found == ([named] if named else [])

@@ -27,6 +27,12 @@ _LOOKS = {
     Verdict.NOT_ATTEMPTED: ("○ Not attempted yet.", "#888888"),
     Verdict.INCOMPLETE: ("○ For a person to mark.", "#888888"),
 }
+_CARRIED = Judgement(
+    Verdict.MISTAKE,
+    "This step is sound, but it starts from an earlier answer that is not right.",
+    CARRIED_FORWARD,
+    credit=1.0,
+)
 _UNKNOWN = "That is not one of the usual slips. Go through your steps again, or take a hint."
 
 
@@ -223,7 +229,8 @@ class Problem:
     def judge(self, entries: Mapping[str, Entry]) -> dict[str, Judgement]:
         """A judgement for each part, by name. One slip is not counted twice."""
         g = self.values()
-        theirs = Givens(g)  # as g, but with the learner's own wrong numbers so far
+        theirs = Givens(g)  # as g, but with the learner's own numbers so far
+        slipped = False
         judgements = {}
         for part in self.parts:
             entry = entries.get(part.name)
@@ -233,9 +240,15 @@ class Problem:
                 judgement = Judgement(Verdict.MALFORMED, entry.error)
             else:
                 judgement = part.judge(entry.value, g)
-                if isinstance(part, Number) and judgement.verdict is not Verdict.RIGHT:
-                    judgement = _carried_forward(part, entry.value, theirs) or judgement
-                    theirs[part.name] = part.values(entry.value)[-1]
+            if entry and not entry.error and isinstance(part, Number):
+                values = part.values(entry.value)
+                if judgement.verdict is not Verdict.RIGHT and _follows(part, values, theirs):
+                    if slipped:
+                        judgement = _CARRIED
+                    elif judgement.verdict is Verdict.WRONG:  # built on a rounding that we accepted
+                        judgement = Judgement(Verdict.RIGHT, credit=1.0)
+                slipped |= judgement.verdict is not Verdict.RIGHT
+                theirs[part.name] = values[np.argmin(np.abs(np.subtract(values, g[part.name])))]
             judgements[part.name] = judgement
         return judgements
 
@@ -273,11 +286,13 @@ def _holds(answer: Any, count: int) -> bool:
     return getattr(answer, "shape", None) == (count,)
 
 
-def _carried_forward(part: Number, recorded: str, theirs: Givens) -> Judgement | None:
+def _follows(part: Number, values: list[float], theirs: Givens) -> bool:
+    """Whether an answer is what the learner's own earlier numbers lead to."""
     try:
         with np.errstate(all="ignore"):
-            follows = any(part.accepts(v, float(part.right(theirs))) for v in part.values(recorded))
+            target = float(part.right(theirs))
+        # A row of zeros follows from itself, and shows no method.
+        moved = target not in (0, theirs[part.name])
+        return moved and any(part.accepts(value, target) for value in values)
     except (ArithmeticError, TypeError, ValueError):  # such as the root of their negative variance
-        return None
-    message = "This step is sound, but it starts from an earlier answer that is not right."
-    return Judgement(Verdict.MISTAKE, message, CARRIED_FORWARD, credit=1.0) if follows else None
+        return False

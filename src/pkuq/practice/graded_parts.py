@@ -78,10 +78,12 @@ class Study(Part):
     def right(self, g: Givens) -> Any:
         return g[self.name]
 
-    def record(self, answer: object, g: Givens) -> dict[str, float]:
+    def record(self, answer: object, g: Givens) -> dict[str, Any]:
         table: Any = getattr(answer, "intervals", answer)
         if not isinstance(table, pd.DataFrame) or {"parameter", "estimate", "truth"} - set(table):
             raise Malformed("Hand over the study itself, as `pkuq.run_study` returned it.")
+        if getattr(answer, "level", 0.9) != 0.9:
+            raise Malformed("Run the study with nominal 90% intervals.")
         rows = table[table["parameter"] == self.parameter]
         if "condition" in rows and rows["condition"].nunique() > 1:
             raise Malformed("Hand over a study of one condition.")
@@ -94,15 +96,28 @@ class Study(Part):
         sizes = ["mean_width", "bias", "empirical_se"]
         if not np.isfinite(summary[sizes].to_numpy(dtype=float)).all():
             raise Malformed("Too few of the fits worked to summarise this study.")
-        return {name: int(summary[name]) for name in counts} | {
-            name: float(summary[name]) for name in sizes
+        return {
+            **{name: int(summary[name]) for name in counts},
+            **{name: float(summary[name]) for name in sizes},
+            "setting": _setting(answer),
         }
 
-    def judge(self, recorded: dict[str, float], g: Givens) -> Judgement:
+    def judge(self, recorded: dict[str, Any], g: Givens) -> Judgement:
         return Judgement(Verdict.RIGHT, credit=1.0)
 
-    def shown(self, recorded: dict[str, float]) -> str:
+    def shown(self, recorded: dict[str, Any]) -> str:
         template = """{parameter} in {trials} trials: {failed} failed, {covered} covered,
             {too_low} too low, {too_high} too high. Mean width {mean_width}; errors have mean {bias}
-            and SD {empirical_se}."""
+            and SD {empirical_se}. {setting}"""
         return " ".join(fill(template, {**recorded, "parameter": self.parameter}).split())
+
+
+def _setting(study: Any) -> str:
+    """What a marker needs to know of how a study was run. A bare table does not say."""
+    if isinstance(study, pd.DataFrame):
+        return ""
+    design = study.settings["conditions"][0]["design"]
+    if not isinstance(design, dict) or "times" not in design:
+        return f"Seed {study.seed}."
+    times = ", ".join(f"{time:g}" for time in design["times"][:50])
+    return f"{design['subjects']} subjects, sampled at {times} h; seed {study.seed}."

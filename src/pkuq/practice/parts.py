@@ -165,6 +165,9 @@ class Number(Part):
         readings(text, self.unit)
         return text
 
+    def shown(self, recorded: str) -> str:
+        return re.sub(r"\d*\.\d{7,}", lambda long: figures(float(long[0]), 6), recorded)
+
     def values(self, recorded: str) -> list[float]:
         """What the answer can mean, the plainest meaning first."""
         values = readings(recorded, self.unit)

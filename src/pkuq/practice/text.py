@@ -47,7 +47,12 @@ class _Numbers(string.Formatter):
 
 def fill(template: str, values: Mapping[str, Any]) -> str:
     """The template with its margin removed and the values in place of their ``{names}``."""
-    return _Numbers().vformat(inspect.cleandoc(template), (), values)
+    text = inspect.cleandoc(template)
+    first, _, rest = template.partition("\n")
+    if rest.startswith("\n") and first:
+        # One line and then only a block would lose the block's indent, so take the margin as four.
+        text = first + "\n" + re.sub(r"(?m)^    ", "", rest).rstrip()
+    return _Numbers().vformat(text, (), values)
 
 
 def paragraph(text: str) -> str:

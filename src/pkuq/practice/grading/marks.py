@@ -8,7 +8,7 @@ from pkuq.checks import listed
 from pkuq.practice.core import Entry, Problem
 from pkuq.practice.dealer import Givens
 from pkuq.practice.graded_parts import Rubric, Study
-from pkuq.practice.grading.submissions import Status, Submission
+from pkuq.practice.grading.submissions import Status, Submission, printable
 from pkuq.practice.parts import Choice, Judgement, Number, Part, Verdict
 from pkuq.practice.text import figures
 
@@ -128,7 +128,9 @@ def _mark_question(submission: Submission, problem: Problem) -> QuestionMark:
             part, judgement, judgement.credit * part.points, expected=_expected(part, g)
         )
         if entry and not entry.error:
-            result.given = entry.value if part.kind == "written" else part.shown(entry.value)
+            result.given = (
+                entry.value if part.kind == "written" else printable(part.shown(entry.value))
+            )
         if judgement.verdict is Verdict.INCOMPLETE:
             result.earned = None
             result.code = _code(submission, problem.name, part.name, result.given)

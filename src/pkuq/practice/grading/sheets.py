@@ -165,9 +165,9 @@ def _read_sheet(path: Path) -> dict[str, Row]:
     for line, *cells in table.itertuples():
         row = {name: _DEFUSED.sub("", cell) for name, cell in zip(names, cells, strict=True)}
         row[_PLACE] = place = f"{path.name}, line {line}"
-        if re.fullmatch(r"[2-9]|[1-9]\d+", row.get("format", "")):
-            raise ValueError(f"{place} was written by a newer pkuq. Update this one.")
         code = identity(row["code"])
+        if code.startswith("w") and re.fullmatch(r"[2-9]|[1-9]\d+", row.get("format", "")):
+            raise ValueError(f"{place} was written by a newer pkuq. Update this one.")
         if _entries(row) and not re.fullmatch(r"w[0-9a-f]{15}", code):
             raise ValueError(f"{place} has an entry, but {code!r} is not the code of an answer.")
         old = rows.get(code, {})
@@ -182,8 +182,8 @@ def _same_mark(first: Row, second: Row) -> bool:
 
 
 def _number(row: Row, most: float) -> float:
-    text = row["mark"].replace(",", ".")
-    if not re.fullmatch(r"\+?(\d+\.?\d*|\.\d+)", text) or float(text) > most:
+    text = identity(row["mark"]).replace(",", ".")
+    if not re.fullmatch(r"\+?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", text) or float(text) > most:
         raise ValueError(
             f"{row[_PLACE]}: the mark {row['mark']!r} must be a number from 0 to "
             f"{row.get('out_of', most)}. Nothing has been changed."

@@ -1,9 +1,12 @@
 """``pkuq solve``: fill in a handout from the key, run it, and check that it earns its marks."""
 
+import json
 import re
 import tempfile
 import textwrap
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +42,7 @@ def solve(
     course = next(iter(_COURSE.findall(code)), "") if course is None else course
     work = Handout(assignment, student, course)
     dealt = [p.dealt(work.student, work.course, assignment) for p in problems[assignment]]
-    answers = {problem.name: solved_answers(problem) for problem in dealt}
-    fill_in(notebook, student, course, {p.name: (p, answers[p.name]) for p in dealt})
+    fill_in(notebook, student, course, {p.name: (p, solved_answers(p)) for p in dealt})
     notebook.metadata[SOLVED] = True
     run_notebook(notebook)
 
@@ -82,11 +84,20 @@ def run_notebook(notebook: Any) -> None:
         raise ValueError(f"The handout stopped with {error.ename}: {error.evalue}") from error
 
 
+@cache
+def _model_study(run: Callable[[Givens], Any], givens: str) -> Any:
+    """Several questions may share one study, which takes seconds to run."""
+    return run(Givens(json.loads(givens)))
+
+
 def solved_answers(problem: Problem) -> dict[str, str]:
     """The right answer to each part, as code."""
     g = problem.givens
     studies = [part for part in problem.parts if isinstance(part, Study)]
-    evidence = {part.name: Givens(part.record(part.keyed.right(g), g)) for part in studies}
+    evidence = {
+        part.name: Givens(part.record(_model_study(part.keyed.right, json.dumps(g)), g))
+        for part in studies
+    }
     values = replace(problem, givens={**g, **evidence}).values()
     answers = {}
     for part in problem.parts:

@@ -51,7 +51,7 @@ q2 = _question(
     _study("study", "The study", 2),
     Number("coverage", "Estimated coverage of σ", proportion=True, tolerance=0),
     Number("mcse", "Its plug-in Monte Carlo SE", proportion=True, tolerance=0.015, points=2),
-    Number("distance", "Coverage minus 0.90, in nominal SEs", unit="SEs", tolerance=0.02, points=2),
+    Number("distance", "Coverage minus 0.90", unit="nominal SEs", tolerance=0.02, points=2),
     Number("lowest", "The lowest coverage that all trials allow", proportion=True, tolerance=0),
 )
 
