@@ -1,5 +1,6 @@
 """Run lessons and store their outputs: `uv run tools/refresh.py [NOTEBOOK ...]`."""
 
+import os
 import sys
 import tempfile
 import time
@@ -14,6 +15,7 @@ KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": 
 
 def refresh(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
+    os.environ["TQDM_DISABLE"] = "1"  # or a slow machine would store a progress bar
     with tempfile.TemporaryDirectory() as elsewhere:  # a lesson must run from any folder
         NotebookClient(
             notebook,

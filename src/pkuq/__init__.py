@@ -7,17 +7,43 @@ from pkuq.calibration.coverage import coverage
 from pkuq.calibration.formulas import normal_coverage, trials_needed, wilson_interval
 from pkuq.propagation import Estimates, emax, propagate
 from pkuq.readers import read_draws, read_estimates, read_intervals, read_trial
+from pkuq.trial import (
+    Conditions,
+    Design,
+    NormalApproximation,
+    Parameters,
+    Posterior,
+    Prior,
+    fit_trial,
+    load_study,
+    plan_study,
+    run_study,
+    simulate_subject,
+    simulate_trial,
+)
 
 __all__ = [
+    "Conditions",
+    "Design",
     "Estimates",
+    "NormalApproximation",
+    "Parameters",
+    "Posterior",
+    "Prior",
     "coverage",
     "emax",
+    "fit_trial",
+    "load_study",
     "normal_coverage",
+    "plan_study",
     "propagate",
     "read_draws",
     "read_estimates",
     "read_intervals",
     "read_trial",
+    "run_study",
+    "simulate_subject",
+    "simulate_trial",
     "trials_needed",
     "wilson_interval",
 ]

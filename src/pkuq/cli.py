@@ -36,7 +36,8 @@ def main(argv: list[str] | None = None) -> None:
 def lab(words: list[str]) -> None:
     from jupyterlab.labapp import LabApp
 
-    folders, options = [], []
+    folders: list[str] = []
+    options: list[str] = []
     for previous, word in zip(["", *words], words, strict=False):
         is_flag = "=" in previous or previous.lstrip("-") in LabApp.flags
         is_value = previous.startswith("-") and not is_flag
@@ -47,7 +48,7 @@ def lab(words: list[str]) -> None:
         )
     folder = Path(folders[0]).expanduser() if folders else workspace.DEFAULT_FOLDER
     print(*workspace.copy_course(folder, workspace.course_root()), sep="\n", flush=True)
-    LabApp.launch_instance(
+    LabApp.launch_instance(  # type: ignore[no-untyped-call]
         [
             f"--ServerApp.root_dir={folder.resolve()}",
             f"--LabApp.default_url=/lab/tree/{FIRST_LESSON}",

@@ -16,7 +16,7 @@ class Shown:
 
     def __repr__(self) -> str:
         return "\n".join(
-            part if isinstance(part, str) else part.to_string(float_format=significant)
+            part if isinstance(part, str) else part.to_string(float_format=significant, na_rep="–")
             for part in self._parts()
         )
 
@@ -24,7 +24,7 @@ class Shown:
         body = "".join(
             f"<p>{escape(part)}</p>"
             if isinstance(part, str)
-            else part.to_html(float_format=significant, border=0, max_rows=60)
+            else part.to_html(float_format=significant, na_rep="–", border=0, max_rows=60)
             for part in self._parts()
         )
         # The classes stop a dollar sign in a user's label from being typeset as maths.

@@ -34,3 +34,18 @@ def test_a_stored_lesson_reads_and_comes_alive_when_run(lab):
     cell.locator(".noUi-handle").press("ArrowRight")
     cell.get_by_role("button", name="Commit and reveal").click()
     assert "Guess 0.5" in cell.locator("img").get_attribute("alt")
+
+
+def test_the_coverage_lab_shows_progress_and_stops(lab):
+    lab.open("06_a_coverage_study.ipynb")
+    lab.run_all()
+    cell = lab.cell("widgets.coverage_lab")
+    for _ in range(2):
+        cell.locator(".widget-slider", has_text="Trials").locator(".noUi-handle").press(
+            "ArrowRight"
+        )
+    cell.get_by_text("of 5,000 trials. Running").wait_for()
+    cell.get_by_role("button", name="Stop").click()
+    said = cell.get_by_text("Stopped.").inner_text()
+    assert 0 < int(said.split()[0].replace(",", "")) < 5_000
+    assert cell.get_by_role("button", name="Run", exact=True).is_enabled()

@@ -1,6 +1,7 @@
 """Numbers in a lesson's prose against its outputs.
 
-A bold number is a result: the code cells just above it must print it, to the digits quoted.
+A bold number is a result: the code cells just above it must print it, to the digits quoted
+(after "about", to within one unit of the last significant one).
 Any other decimal must appear somewhere in the lesson's code or outputs. Code spans, which hold
 settings for the learner to try, are exempt.
 """
@@ -18,12 +19,12 @@ def numbers(text):
     return [float(n.replace(",", "")) for n in re.findall(NUMBER, text.replace("−", "-"))]
 
 
-def quotes(quoted, values):
+def quotes(quoted, values, units=0.5001):
     """Whether some value rounds to the quoted text, which may be a percentage."""
     digits = quoted.rstrip("%").replace(",", "")
-    half_unit = 0.5001 * 10.0 ** -len(digits.partition(".")[2])
+    slack = units * 10.0 ** -len(digits.partition(".")[2])
     scales = (1, 100) if quoted.endswith("%") else (1,)
-    return any(abs(scale * v - float(digits)) <= half_unit for v in values for scale in scales)
+    return any(abs(scale * v - float(digits)) <= slack for v in values for scale in scales)
 
 
 def unsupported(cells):
@@ -37,8 +38,10 @@ def unsupported(cells):
             continue
         prose = re.sub(r"`[^`]*`|\]\([^)]*\)", "", "\n".join(cell.source for cell in run))
         prose = prose.replace("−", "-")
-        results = re.findall(rf"\*\*({NUMBER}%?)\*\*", prose)
-        found += [result for result in results if not quotes(result, above)]
+        for about, result in re.findall(rf"(about )?\*\*({NUMBER}%?)\*\*", prose):
+            zeros = 0 if "." in result else len(result) - len(result.rstrip("0"))
+            if not quotes(result, above, 1.0001 * 10**zeros if about else 0.5001):
+                found.append(result)
         decimals = re.findall(r"\d+\.\d+%?", re.sub(rf"\*\*{NUMBER}%?\*\*", "", prose))
         found += [decimal for decimal in decimals if not quotes(decimal, anywhere + CONSTANTS)]
     return found
@@ -58,6 +61,7 @@ def test_a_stale_number_is_caught():
         ]
 
     assert unsupported(lesson("**21.40**, **−0.18** from 0.75 and 3.02; try `0.5`")) == []
+    assert unsupported(lesson("about **21.3**, but not about **21.2**")) == ["21.2"]
     assert unsupported(lesson("**21.41**, **0.18**, **3.02**, 0.6")) == [
         "21.41",
         "0.18",

@@ -1,4 +1,4 @@
-"""What nbval does not check: that every cell ran, and that a stored lesson reads without running."""
+"""What nbval does not check: that every cell ran, and that a lesson reads without running."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ import pytest
 import pkuq
 
 # Cells of real refits, by lesson. The root conftest.py holds them to a tolerance.
-TAGGED = {}
+TAGGED = {"06": 12, "07": 21, "08": 10, "09": 2}
 
 
 def code(cells):

@@ -105,7 +105,9 @@ def coverage(
         if "se" in table:
             se = np.where(rows.failed, np.nan, checks.numbers("se", table["se"]))
             for row in np.flatnonzero(se < 0):
-                raise ValueError(f"se must be 0 or more; row {table.index[row]} has {se[row]:g}.")
+                raise ValueError(
+                    f"se must be 0 or more; row {table.index[int(row)]} has {se[row]:g}."
+                )
             n, mean_variance, variance_sd = groups.moments(se**2)
             result |= {
                 "ses": n,
@@ -123,7 +125,7 @@ class _Groups:
         self.index: pd.Index[Any] = pd.Index(["all"])
         if by:
             grouped = table.groupby(by, sort=False, dropna=False, observed=True)
-            self.codes = grouped.ngroup().to_numpy()
+            self.codes = grouped.ngroup().to_numpy(dtype=np.intp)
             example = np.empty(self.codes.max() + 1, dtype=np.intp)
             example[self.codes] = np.arange(len(table))
             self.index = table[by].iloc[example].set_index(by).index

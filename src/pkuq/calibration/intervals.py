@@ -56,12 +56,12 @@ def judge(table: pd.DataFrame, truth: float | None = None) -> Judged:
     failed = np.isnan(lower) | np.isnan(upper)
     if "status" in table:
         failed |= _bad_status(table["status"])
-    for row in np.flatnonzero((lower > upper) & ~failed):
+    for row in np.flatnonzero((lower > upper) & ~failed).tolist():
         raise ValueError(
             f"Row {table.index[row]} has reversed limits: lower {lower[row]:g} is above "
             f"upper {upper[row]:g}."
         )
-    for row in np.flatnonzero(~np.isfinite(truths) & ~failed):
+    for row in np.flatnonzero(~np.isfinite(truths) & ~failed).tolist():
         raise ValueError(f"truth must be finite; row {table.index[row]} has {truths[row]}.")
     if failed.any():
         lower, upper = np.where(failed, np.nan, lower), np.where(failed, np.nan, upper)

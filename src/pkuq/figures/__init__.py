@@ -4,6 +4,7 @@ from pkuq.figures.basic import histograms, lines
 from pkuq.figures.coverage import coverage_by_condition, errors, intervals, widths, zip_plot
 from pkuq.figures.propagation import emax_curves, pairings
 from pkuq.figures.style import Picture
+from pkuq.figures.trial import joint_region, posterior, predictive, profiles, subject_path
 
 __all__ = [
     "Picture",
@@ -12,8 +13,13 @@ __all__ = [
     "errors",
     "histograms",
     "intervals",
+    "joint_region",
     "lines",
     "pairings",
+    "posterior",
+    "predictive",
+    "profiles",
+    "subject_path",
     "widths",
     "zip_plot",
 ]

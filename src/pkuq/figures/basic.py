@@ -31,7 +31,7 @@ def lines(
         values = column.to_numpy(dtype=float)
         ax.plot(at, values, linewidth=2, marker="o" if len(at) <= 15 else "", markersize=4, **look)
         ends.append((values[-1], str(name), look["color"]))
-        turns = [i for i in (values.argmin(), values.argmax()) if 0 < i < len(at) - 1]
+        turns = [int(i) for i in (values.argmin(), values.argmax()) if 0 < i < len(at) - 1]
         stops = [f"{values[i]:.3g} at {at[i]:.4g}" for i in (0, *sorted(turns), -1)]
         described.append(f"{name or 'The curve'} goes from {' to '.join(stops)}.")
     for name, height in (marks or {}).items():

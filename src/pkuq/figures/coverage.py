@@ -63,7 +63,7 @@ def zip_plot(
         stack = IntervalStack(ax, linewidth=float(np.clip(200 / len(ranks), 0.5, 3)), crosses=20)
         stack.show(shown, centre=shown.truth, heights=100 * (ranks + 0.5) / len(order))
         ax.axvline(0, label="truth", **style.TRUTH)
-        ax.axhline(100 * level, label=f"nominal {level:.0%}", **style.REFERENCE | {"color": "k"})
+        ax.axhline(100 * level, label=f"nominal {level:.0%}", color=style.INK, linestyle="--")
         ax.relim()
         ax.autoscale_view()
         ax.set_ylim(0, 101)
@@ -216,8 +216,8 @@ def _distributions(figure: Figure, groups: list[Group], samples: list[Array], x:
             hits = np.histogram(inside[usable & judged.covered], edges)[0]
             both = np.histogram(inside[usable], edges)[0]
             ax.stairs(hits, edges, fill=True, color=style.BLUE, alpha=0.55, label="covers")
-            hatch = {"facecolor": style.RED, "edgecolor": "white", "hatch": "////", "lw": 0}
-            ax.stairs(both, edges, baseline=hits, fill=True, label="misses", **hatch)
+            misses = ax.stairs(both, edges, baseline=hits, fill=True, label="misses")
+            misses.set(facecolor=style.RED, edgecolor="white", hatch="////", linewidth=0)
             facts = f"mean {values[usable].mean():.2g}, SD {values[usable].std():.2g}"
         facts += f"\n{(~usable).sum():,} failed or missing" if not usable.all() else ""
         style.label(ax, f"{name}\n{facts}".strip(), x, "Trials" if _leftmost(ax) else "")

@@ -32,7 +32,7 @@ def coverage_simulation() -> Scene:
         rows = judge(table)
         stack.show(rows[-STACKED:])
         running.show(rows, level)
-        return describe_coverage(coverage(table, level).iloc[0], " L/h")
+        return describe_coverage(coverage(table, level).iloc[0], "L/h")
 
     return Scene(figure, update)
 
@@ -77,7 +77,30 @@ def bias_and_width() -> Scene:
         result = coverage(table, 0.95).iloc[0]
         simulated.set_data([half_width], [result["coverage"]])
         expected = normal_coverage(bias=bias, sd=sd, half_width=half_width)
-        return f"The formula gives {expected:.3f}. Simulated: {describe_coverage(result)}"
+        return f"The formula gives {expected:.3f}. Simulated: {describe_coverage(result, 'on the log scale')}"
+
+    return Scene(figure, update)
+
+
+def arriving_refits() -> Scene:
+    """One parameter of a PK study that is still running."""
+    figure, (left, right) = style.panels(1, 2, height=3.1, width_ratios=[1, 1.25])
+    stack = _stack(left, 1, (0, 2), "Interval ÷ truth")
+    running = RunningCoverage(right, most=5_000)
+    right.set_ylim(0, 1.02)
+    style.legend(figure, left)
+
+    def update(table: pd.DataFrame, summary: pd.DataFrame, name: str) -> str:
+        rows = judge(table)
+        latest = rows[-STACKED:]
+        truth = latest.truth
+        stack.show(Judged(latest.lower / truth, latest.upper / truth, truth / truth, latest.failed))
+        # The scale follows the first intervals, so that it holds still while more arrive.
+        first = np.abs(np.array([rows.lower, rows.upper]) / rows.truth - 1)[:, :STACKED]
+        reach = next((r for r in (0.3, 0.6, 1, 3, 10) if np.nan_to_num(first).max() < r), 30)
+        left.set_xlim(max(0, 1 - reach), 1 + reach)
+        running.show(rows, summary["nominal"][name])
+        return f"{name}: {describe_coverage(summary.T[name], style.UNITS[name])}"
 
     return Scene(figure, update)
 
@@ -105,14 +128,14 @@ class RunningCoverage:
         self.line.set_data(trials, np.cumsum(rows.covered)[trials - 1] / np.maximum(fitted, 1))
 
 
-def describe_coverage(row: "pd.Series[float]", unit: str = "") -> str:
+def describe_coverage(row: "pd.Series[float]", unit: str) -> str:
     """One row of a coverage summary as a sentence."""
     return (
         f"{row['covered']:,.0f} of {row['trials'] - row['failed']:,.0f} intervals cover, so "
         f"coverage is {row['coverage']:.3f} with Monte Carlo SE {row['mcse']:.3f} (95% Wilson "
         f"interval {row['wilson_lower']:.3f} to {row['wilson_upper']:.3f}). "
         f"Misses: {row['too_low']:,.0f} too low, {row['too_high']:,.0f} too high. "
-        f"Mean width {row['mean_width']:.3g}{unit}."
+        f"Mean width {row['mean_width']:.3g} {unit}."
     )
 
 

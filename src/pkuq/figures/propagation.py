@@ -88,7 +88,8 @@ def pairings(pairs: Mapping[str, Sequence[tuple[float, float]]], exposure: float
     """Named sets of (S, K) pairs over the lines on which the Emax response is constant."""
     figure, (ax,) = style.panels(width=7.2, height=3.8)
     points = np.concatenate([np.asarray(pair, dtype=float) for pair in pairs.values()])
-    (s_low, k_low), (s_high, k_high) = points.min(0) - (5, 2.5), points.max(0) + (5, 2.5)
+    margin = np.array([5, 2.5])
+    (s_low, k_low), (s_high, k_high) = points.min(0) - margin, points.max(0) + margin
     k, s = np.meshgrid(np.linspace(k_low, k_high, 50), np.linspace(s_low, s_high, 50))
     levels = ax.contour(k, s, emax({"S": s, "K": k}, exposure), colors="#B0B0B0", linewidths=0.8)
     for level in np.asarray(levels.levels):

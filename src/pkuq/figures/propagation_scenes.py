@@ -27,7 +27,7 @@ def correlated_draws() -> Scene:
         style.label(ax, f"{method.capitalize()} draws", K_LABEL, "S (points)")
         contours.append((moving(ax, color="#BDBDBD", lw=0.7), moving(ax, zorder=3, **style.TRUTH)))
         dots[method] = moving(ax, ls="", marker="s", ms=1.5, mew=0, color=look["color"], alpha=0.6)
-        histogram[method] = moving(spread, label=method, **look)
+        histogram[method] = moving(spread, **look)
         bars[method] = moving(spread, marker="|", linewidth=2, **look)
     exposures = np.linspace(0, 1, 14) ** 2 * 60
     band = Polygon(np.zeros((3, 2)), color=style.BLUE, alpha=0.35, linewidth=0, animated=True)
@@ -35,11 +35,10 @@ def correlated_draws() -> Scene:
     band_edges = moving(curve, **style.LOOKS["independent"])
     chosen = moving(curve, color=style.GREY, linewidth=1)
     curve.set(xlim=(0, 60), ylim=(0, 55))
-    style.label(curve, "90% bands", EXPOSURE_LABEL, "R (points)")
+    style.label(curve, "90% bands: joint shaded, independent dashed", EXPOSURE_LABEL, "R (points)")
     spread.set(xlim=(0, 55), ylim=(-0.26, 1.05))
     style.hide_density_axis(spread)
-    style.label(spread, "At the chosen exposure, with 90% intervals", RESPONSE_LABEL)
-    spread.legend(frameon=False, fontsize=9.5, loc="upper right", borderaxespad=0)
+    style.label(spread, "At the chosen exposure; bars are 90% intervals", RESPONSE_LABEL)
     edges = np.linspace(0, 55, 74)
 
     def update(correlation: float, se_s: float, se_k: float, exposure: float, draws: int) -> str:

@@ -34,6 +34,7 @@ SERIES: list[dict[str, Any]] = [
 ]
 TRUTH: dict[str, Any] = {"color": INK, "linewidth": 1.3}
 REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": (0, (4, 3))}
+UNITS = {"CL": "L/h", "V": "L", "sigma": "per √hour"}
 WIDTH = 8.4  # inches, shown at 100 pixels each: a laptop's notebook column
 
 

@@ -8,9 +8,10 @@ from scipy.special import bdtr, ndtr
 
 from pkuq import checks
 from pkuq.calibration.formulas import normal_coverage
-from pkuq.figures import lines
+from pkuq.figures import Picture, lines
 from pkuq.figures.propagation import EXPOSURE_LABEL
 from pkuq.propagation import Estimates, emax, propagate
+from pkuq.trial import Design, Parameters, run_study
 from pkuq.widgets.guess import Guess, Outcome
 
 Reveal = Callable[[], Outcome]
@@ -65,8 +66,8 @@ def _ten_intervals() -> Outcome:
 def _negative_correlation() -> Outcome:
     width = {}
     for rho in np.arange(-4, 5) / 4:
-        joint = propagate(emax, _fit(rho), at=10, rng=1).summary().xs("joint")
-        width[rho] = float(joint["upper"] - joint["lower"])
+        limits = propagate(emax, _fit(rho), at=10, rng=1).summary()
+        width[rho] = (limits["upper"] - limits["lower"])["joint"]
     picture = lines(
         pd.Series(width, name="joint draws"),
         x="Correlation of S and K",
@@ -177,4 +178,88 @@ def _larger_trial() -> Outcome:
         "More data made it worse. The intervals close in on the wrong value, and stop reaching the "
         "truth. A bias that a small trial can hide, such as one from a wrong model, dominates a "
         "large one.",
+    )
+
+
+def _coverage_by_subjects(truth: Parameters, name: str) -> tuple[Picture, pd.DataFrame]:
+    designs = {subjects: Design(subjects) for subjects in (6, 12, 24)}
+    study = run_study(truth, designs, trials=300, rng=1, progress=False)
+    rows = pd.DataFrame(study.summary().xs(name, level="parameter"))
+    y = f"Coverage of {name} (300 trials)"
+    picture = lines(rows["coverage"].rename(None), x="Subjects", y=y, marks={"nominal": 0.9})
+    picture.figure.axes[0].set(ylim=(0, 1.02), xticks=list(designs))
+    return picture, rows
+
+
+@_asks(
+    "small-trial",
+    SHARE,
+    "The budget is cut, and the trial will have 6 subjects instead of 24. What will the coverage "
+    "of the nominal 90% interval for CL be?",
+)
+def _small_trial() -> Outcome:
+    picture, rows = _coverage_by_subjects(Parameters(), "CL")
+    return Outcome(
+        picture,
+        6,
+        rows["coverage"][6],
+        f"That is from 300 real refits, with a Monte Carlo SE of {rows['mcse'][6]:.2f}. A small "
+        "trial does not make a sound interval wrong. It makes it wide: "
+        f"{rows['mean_width'][6]:.1f} L/h, against {rows['mean_width'][24]:.1f} L/h.",
+    )
+
+
+@_asks(
+    "small-trial-small-sigma",
+    SHARE,
+    "In lesson 06, cutting the trial to 6 subjects did no harm to the coverage of CL. Make the "
+    "same cut here, where the true sigma is 0.02. What will the coverage of sigma be?",
+)
+def _small_trial_small_sigma() -> Outcome:
+    picture, rows = _coverage_by_subjects(Parameters(sigma=0.02), "sigma")
+    return Outcome(
+        picture,
+        6,
+        rows["coverage"][6],
+        f"That is from 300 real refits, with a Monte Carlo SE of {rows['mcse'][6]:.2f}. With less "
+        "data, the posterior leans harder on the prior. That was harmless for CL, whose truth is "
+        "in the middle of its prior. Here the prior points the wrong way.",
+    )
+
+
+@_asks(
+    "ambitious-target",
+    SHARE,
+    "Go back to part 1's fit, with S = 40 points (SE 6), and take CL as exactly 5 L/h. The team "
+    "wants a typical response of 35 points, for which the plug-in dose is 4,200 mg. To be sure, "
+    "they give ten times that. What is the probability that they reach the target?",
+)
+def _ambitious_target() -> Outcome:
+    doses = 4_200 * 10 ** (np.arange(-10, 31) / 20)
+    result = propagate(lambda p, dose: emax(p, dose / (5 * 12)), _fit(), at=doses, rng=1)
+    chance = result.probability(above=35)["probability"]["joint"].rename(None)
+    return Outcome(
+        lines(chance, x="Dose (mg)", y="P(typical response > 35)", marks={"0.9": 0.9}, log_x=True),
+        42_000,
+        chance[42_000],
+        "No dose can beat the ceiling S, and we are only 80% sure that S itself is above 35. So no "
+        "dose at all makes the team 90% sure. Only better data, or a lower target, can.",
+    )
+
+
+@_asks(
+    "negative-variance",
+    (0.0, 0.5, 0.01),
+    "A small trial estimates an OMEGA with a standard error that is 80% of the estimate. You draw "
+    "it from a normal distribution. What share of the draws will be negative variances?",
+)
+def _negative_variance() -> Outcome:
+    percent = np.arange(10, 101, 2)
+    share = pd.Series(ndtr(-100 / percent), percent)
+    return Outcome(
+        lines(share, x="Relative standard error (%)", y="Share of draws below zero"),
+        80,
+        share[80],
+        "Zero is only 1.25 SEs below the estimate. Up to a relative SE of about 40%, negative "
+        "draws are rare. Beyond that, a normal distribution is a poor description of a variance.",
     )

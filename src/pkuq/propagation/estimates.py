@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -167,7 +168,7 @@ class Estimates(Shown):
         for k, i in enumerate(free):
             rows[f"SD of {labels[k]}"] = self._se[i], sd[k], self._se[i] / (2 * n - 2) ** 0.5
         simulated = pd.DataFrame(x).corr().to_numpy()
-        for k, m in zip(*np.triu_indices(len(free), 1), strict=True):
+        for k, m in combinations(range(len(free)), 2):
             rho = self._correlation[free[k], free[m]]
             row = rho, simulated[k, m], (1 - rho**2) / (n - 3) ** 0.5
             rows[f"correlation of {labels[k]} and {labels[m]}"] = row
@@ -185,7 +186,15 @@ class Estimates(Shown):
         scale = np.where(self._se == 0, "fixed", np.where(self._is_log, "log", "raw"))
         table = pd.DataFrame({"estimate": self.values, "se": self.se, "scale": scale})
         free = self._se > 0
-        if 2 <= free.sum() <= 8:
+        if free.sum() > 4:
+            strength = np.abs(np.triu(self._correlation, 1))
+            i, j = np.unravel_index(strength.argmax(), strength.shape)
+            strongest = (
+                f"{self._correlation[i, j]:.2f}, between {self.names[i]} and {self.names[j]}"
+            )
+            said = f"The strongest correlation is {strongest}; .correlation has them all."
+            return [table, *([said] if strength.any() else []), *self.notes]
+        if free.sum() >= 2:
             correlation = self.correlation.loc[:, free].where(np.outer(free, free[free]))
             table = table.join(correlation.round(3).add_prefix("corr. with "))
         return [table, *self.notes]

@@ -214,7 +214,7 @@ class Prediction(Shown):
         draws = _Parameters(self._source.draws[method])
         anywhere = np.zeros(1, dtype=bool)
         for name, limits in bounds.items():
-            if np.shape(limits) != (2,):
+            if not isinstance(limits, tuple | list) or len(limits) != 2:
                 raise ValueError(f"bounds[{name!r}] must be (low, high); got {limits!r}.")
             low = -np.inf if limits[0] is None else limits[0]
             high = np.inf if limits[1] is None else limits[1]

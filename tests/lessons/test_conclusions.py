@@ -1,0 +1,92 @@
+"""The lessons' own code with other seeds: what the prose concludes must not hang on one."""
+
+import re
+from types import SimpleNamespace
+
+import pytest
+
+import pkuq
+
+pytestmark = [pytest.mark.seeds, pytest.mark.parametrize("shift", [1_000, 2_000, 3_000])]
+
+
+def rerun(cells, shift):
+    variables = {}
+    for cell in cells:
+        if cell.cell_type == "code" and not re.search(r"widgets\.|practice\.|guess\(", cell.source):
+            seeded = re.sub(r"(rng[=(])(\d+)", lambda m: f"{m[1]}{int(m[2]) + shift}", cell.source)
+            exec(seeded, variables)
+    return SimpleNamespace(**variables)
+
+
+def by_condition(study, parameter):
+    return study.summary().xs(parameter, level="parameter")
+
+
+def near(row, value):
+    """Within four Monte Carlo SEs."""
+    return abs(row["coverage"] - value) < 4 * (value * (1 - value) / row["trials"]) ** 0.5
+
+
+def test_lesson_06(lessons, shift):
+    lesson = rerun(lessons["06"], shift)
+    summary = lesson.study.summary()
+    assert summary["failed"].sum() == 0
+    assert summary["coverage"].between(0.87, 0.96).all()
+    omegas = summary.loc[["omega_CL", "omega_V"]]
+    assert (omegas["too_high"] > omegas["too_low"]).all()
+    troubled = lesson.troubled.summary().loc["CL"]
+    assert troubled["coverage_max"] - troubled["coverage_min"] > 0.4
+
+
+def test_lesson_07(lessons, shift):
+    lesson = rerun(lessons["07"], shift)
+    first = lesson.study.summary()
+    assert near(first.loc["CL"], 0.91) and near(first.loc["V"], 0.91)
+    assert near(first.loc["sigma"], 0.73) and first.loc["sigma", "too_low"] < 5
+
+    computed = by_condition(lesson.computed, "sigma")
+    assert computed["coverage"].iloc[:2].diff().abs().max() < 0.025
+    assert near(computed.loc["normal"], 0.47)
+
+    cures = by_condition(lesson.cures, "sigma")
+    assert (cures["coverage"].iloc[1:] > cures["coverage"].iloc[0] + 0.07).all()
+    assert list(cures["mean_width"].rank()) == [2, 3, 1]
+
+    assert all(near(row, 0.9) for _, row in lesson.averaged.summary().iterrows())
+    assert lesson.curve[0.01] < 0.1 and lesson.curve[[0.05, 0.1, 0.2]].min() > 0.85
+
+    location, width = lesson.summary.loc["location fault"], lesson.summary.loc["width fault"]
+    assert location["too_high"] > 10 * location["too_low"] and location["z"] < -6
+    assert 0.5 < width["too_high"] / width["too_low"] < 2 and width["z"] < -6
+    formula = pkuq.normal_coverage(bias=lesson.b, sd=lesson.s, half_width=lesson.h)
+    assert (abs(formula - lesson.summary["coverage"]) < 0.05).all()
+
+    kept, screened = lesson.compared["coverage"]
+    assert screened < kept - 0.07 and lesson.compared["failed"].max() > 200
+
+    all_at_once, region = (row for _, row in lesson.sound.joint().iterrows())
+    assert near(all_at_once, 0.75) and near(region, 0.91)
+
+    conditions = pkuq.coverage(lesson.clearance, by="condition")["coverage"]
+    assert conditions.idxmin() == "100 mg, with limit" and conditions.min() < 0.84
+    assert pkuq.coverage(lesson.clearance, by="parameter")["coverage"].item() > 0.86
+    late, early = (row for _, row in by_condition(lesson.redesigned, "CL").iterrows())
+    assert near(early, 0.9) and early["mean_width"] > late["mean_width"]
+
+    lazy = by_condition(lesson.lazy, "CL")
+    assert all(near(row, 0.9) for _, row in lazy.iterrows())
+    assert lazy["mean_width"].iloc[1] > 4 * lazy["mean_width"].iloc[0]
+
+
+def test_lesson_08(lessons, shift):
+    lesson = rerun(lessons["08"], shift)
+    summary = lesson.summary
+    assert all(near(row, 0.9) for key, row in summary.iterrows() if key[1] != "independent")
+    assert summary.loc[("response", "independent"), "coverage"] > 0.99
+    assert near(summary.loc[("gain", "independent")], 0.78)
+    widths = summary.loc["response", "mean_width"]
+    assert widths["independent"] > 2 * widths["joint"]
+    assert lesson.plug_in_dose < lesson.dose
+    assert lesson.chance.loc[lesson.dose, "independent"] < 0.9
+    assert lesson.share["median"] < 0.9

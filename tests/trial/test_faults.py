@@ -1,0 +1,26 @@
+import pytest
+
+from pkuq import coverage
+from pkuq.trial.faults import FAULTS, Setup, hidden_fault, weigh
+
+
+@pytest.mark.parametrize(
+    "seed", [1, *(pytest.param(seed, marks=pytest.mark.seeds) for seed in range(2, 10))]
+)
+@pytest.mark.parametrize("name", FAULTS)
+def test_the_evidence_fits_the_planted_fault_and_no_other(name, seed):
+    summary = coverage(Setup(**FAULTS[name].planted).run(seed)[0])
+    assert [each for each in FAULTS if all(fits for fits, _ in weigh(each, summary))] == [name]
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_only_its_own_cure_removes_a_fault(name):
+    setup = Setup(**FAULTS[name].planted)
+    for suspect, fault in FAULTS.items():
+        assert fault.cured(setup) == (Setup() if suspect == name else setup)
+
+
+def test_each_deck_deals_every_fault():
+    dealt = [hidden_fault(case) for case in range(1, 2 * len(FAULTS) + 1)]
+    assert set(dealt[: len(FAULTS)]) == set(dealt[len(FAULTS) :]) == set(FAULTS)
+    assert dealt[: len(FAULTS)] != dealt[len(FAULTS) :]

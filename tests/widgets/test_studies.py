@@ -1,0 +1,84 @@
+import pandas as pd
+import pytest
+
+import pkuq
+from pkuq.trial.faults import FAULTS, hidden_fault
+from pkuq.widgets import mystery
+
+
+@pytest.fixture
+def lab():
+    lab = pkuq.widgets.coverage_lab()
+    yield lab
+    lab.stop()
+    lab.wait()
+    assert lab.problem.value == ""
+
+
+def test_the_lab_runs_the_study_that_its_controls_describe(lab):
+    for name, value in {"trials": 200, "level": 0.8, "subjects": 6, "sigma": 0.2}.items():
+        lab.controls[name].value = value
+    lab.wait()
+    truth, design = pkuq.Parameters(sigma=0.2), pkuq.Design(subjects=6)
+    expected = pkuq.run_study(truth, design, trials=200, level=0.8, rng=1)
+    pd.testing.assert_frame_equal(lab.study.intervals, expected.intervals)
+    lab.parameter.value = "V"
+    assert f"V: {expected.summary()['covered']['V']} of 200" in lab.screen.description
+    assert all(word in lab.table.value for word in ("failed", "mcse", "mean_width"))
+    lab.run_button.click()
+    lab.wait()
+    assert lab.study.seed != 1 and len(lab.study) == 200
+
+
+def test_stop_keeps_the_trials_and_run_carries_on(lab):
+    lab.controls["trials"].value = 5_000
+    lab.stop_button.click()
+    lab.wait()
+    stopped_at, study = len(lab.study), lab.study
+    assert 0 < stopped_at < 5_000 and "Stopped" in lab.status.value
+    lab.run_button.click()
+    lab.stop_button.click()
+    lab.wait()
+    assert lab.study is study and len(study) > stopped_at
+
+
+def test_every_lab_control_works_at_its_extremes(lab):
+    for control in lab.controls.values():
+        before, last = control.index, len(control.options) - 1
+        for index in sorted({0, last} - {before}):
+            picture = lab.screen.image.value
+            control.index = index
+            lab.stop()
+            lab.wait()
+            assert lab.problem.value == ""
+            assert "nan" not in lab.screen.description
+            assert control is lab.controls["trials"] or lab.screen.image.value != picture
+        control.index = before
+
+
+def test_a_mystery_can_be_inspected_misdiagnosed_and_cured():
+    case = pkuq.widgets.mystery_study()
+    assert case.weigh.disabled and case.cure.disabled
+    pictures = set()
+    for view in mystery.VIEWS:
+        case.view.value = view
+        pictures.add(case.picture.value)
+    assert len(pictures) == len(mystery.VIEWS)
+
+    case.suspect.value = next(name for name in FAULTS if name != hidden_fault(1))
+    case.weigh.click()
+    assert "Contradicts" in case.verdict.value
+    case.cure.click()
+    assert "Nothing changed" in case.verdict.value and case.table.value in case.verdict.value
+
+    case.suspect.value = hidden_fault(1)
+    case.weigh.click()
+    assert "Supports" in case.verdict.value and "Contradicts" not in case.verdict.value
+    case.cure.click()
+    assert "Solved" in case.verdict.value and case.table.value not in case.verdict.value
+
+    table = case.table.value
+    case.next.click()
+    assert (case.suspect.value, case.verdict.value) == (None, "") and case.table.value != table
+    case.case.value = case.case.max
+    assert case.problem.value == ""
