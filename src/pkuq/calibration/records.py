@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pkuq import checks
+from pkuq.calibration.intervals import GOOD_STATUSES
 from pkuq.calibration.region import Region
 
 Columns = dict[str, list[Any]]
 MEASURES = ("truth", "estimate", "lower", "upper", "se", "status")
+NO_INTERVAL = "the fit gave no interval"
 
 
 @dataclass
@@ -44,12 +46,12 @@ def read_answer(answer: object, level: float) -> Fitted:
         answer = intervals(level=level)
     labels = ["parameter"]
     if isinstance(answer, pd.DataFrame):
-        named = [name for name in answer.index.names if name is not None]
+        named = [name for name in answer.index.names if isinstance(name, str)]
         columns = {name: answer.index.get_level_values(name).tolist() for name in named}
         columns |= {str(name): column.tolist() for name, column in answer.items()}
         if "parameter" not in columns and not named:
             columns["parameter"] = answer.index.tolist()
-        labels += [str(name) for name in named if name != "parameter"]
+        labels += [name for name in named if name != "parameter"]
     elif isinstance(answer, Mapping):
         columns = _by_column([{"parameter": k, **_interval(k, v)} for k, v in answer.items()])
     elif isinstance(answer, list) and all(isinstance(row, Mapping) for row in answer):
@@ -149,7 +151,7 @@ def interval_table(by_condition: Sequence[Sequence[Record]]) -> pd.DataFrame:
                     for name, values in columns.items()
                 }
             if each.status == "ok":
-                status = list(map(_status, *(columns.get(n, status) for n in _STATUS_FROM)))
+                status = _statuses(columns)
             columns = {
                 "truth": [each.truth.get(str(name)) for name in label_columns["parameter"]],
                 **columns,
@@ -163,20 +165,21 @@ def interval_table(by_condition: Sequence[Sequence[Record]]) -> pd.DataFrame:
     return pd.DataFrame(table).astype(dict.fromkeys(measures[:-1], float))
 
 
-_STATUS_FROM = ("status", "lower", "upper")
+def _statuses(columns: Columns) -> list[str]:
+    given = columns.get("status") or repeat("ok")
+    return list(map(_status, given, columns["lower"], columns["upper"]))
 
 
 def _status(given: object, lower: float | None, upper: float | None) -> str:
-    if isinstance(given, str) and given != "ok":
-        return given
+    if given != "ok" and str(given).strip().lower() not in (*GOOD_STATUSES, "none", "nan"):
+        return given if isinstance(given, str) else f"the fit's status is {given}"
     missing = lower is None or upper is None or lower != lower or upper != upper
-    return "the fit gave no interval" if missing else "ok"
+    return NO_INTERVAL if missing else "ok"
 
 
 def reason(each: Record) -> str:
     """The word "ok" if the trial gave any usable interval, and otherwise why it did not."""
     if each.status != "ok":
         return each.status
-    ok = ["ok"] * len(each.columns["lower"])
-    statuses = list(map(_status, *(each.columns.get(name, ok) for name in _STATUS_FROM)))
-    return "ok" if "ok" in statuses else (*statuses, "the fit gave no interval")[0]
+    statuses = _statuses(each.columns)
+    return "ok" if "ok" in statuses else (*statuses, NO_INTERVAL)[0]

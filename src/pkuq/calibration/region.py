@@ -36,7 +36,7 @@ class Region(Shown):
         if missing := [name for name in self.parameters if name not in values]:
             raise ValueError(f"values has nothing for {checks.listed(missing)}.")
         with np.errstate(all="ignore"):  # zero and below have no log, and are outside
-            offset = np.log([values[name] for name in self.parameters]).T - self.centre
+            offset = np.log(np.array([values[name] for name in self.parameters])).T - self.centre
             inside = (offset @ np.linalg.inv(self.matrix) * offset).sum(-1) <= 1
         return np.asarray(inside) if inside.ndim else bool(inside)
 

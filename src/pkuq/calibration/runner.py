@@ -103,32 +103,42 @@ class Plan:
         return truth, condition.simulate(own, condition.design, self.rng(trial, DATA))
 
     def data(self, index: int, trial: int) -> Any:
-        data = self.generate(index, trial)[1]
-        return data.table() if isinstance(data, Compact) else data
+        return _for_users(self.generate(index, trial)[1])
 
     def run(self, index: int, trials: range, *, strict: bool = False) -> Iterator[Record]:
         """A record for each trial. An exception in a fit is a failure, unless ``strict``."""
         fit = self.conditions[index].fit
-        if isinstance(fit, BatchFit):
-            truths, sets = zip(*(self.generate(index, trial) for trial in trials), strict=True)
-            fits = fit.fit_many(sets, self.level, [self.rng(trial, FIT) for trial in trials])
-            for parts in zip(trials, truths, sets, fits, strict=True):
-                yield record(index, *parts)
+        if len(trials) > 1 and not isinstance(fit, BatchFit):
+            yield from self._singly(index, trials)
             return
+        truths, sets = zip(*(self.generate(index, trial) for trial in trials), strict=True)
+        rngs = [self.rng(trial, FIT) for trial in trials]
+        try:
+            if isinstance(fit, BatchFit):
+                fits = fit.fit_many(sets, self.level, rngs)
+            else:
+                fits = [read_answer(fit(_for_users(sets[0]), self.level, rngs[0]), self.level)]
+        except Exception as error:
+            if strict:
+                raise
+            if len(trials) > 1:  # one trial must not fail the others of its batch
+                yield from self._singly(index, trials)
+                return
+            fits = [Fitted(status=f"{type(error).__name__}: {error}")]
+        for parts in zip(trials, truths, sets, fits, strict=True):
+            yield record(index, *parts)
+
+    def _singly(self, index: int, trials: range) -> Iterator[Record]:
         for trial in trials:
-            truth, data = self.generate(index, trial)
-            data = data.table() if isinstance(data, Compact) else data
-            try:
-                fitted = read_answer(fit(data, self.level, self.rng(trial, FIT)), self.level)
-            except Exception as error:
-                if strict:
-                    raise
-                fitted = Fitted(status=f"{type(error).__name__}: {error}")
-            yield record(index, trial, truth, data, fitted)
+            yield from self.run(index, range(trial, trial + 1))
 
     def timed(self, index: int, trials: range) -> tuple[list[Record], float]:
         began = time.perf_counter()
         return list(self.run(index, trials)), time.perf_counter() - began
+
+
+def _for_users(data: Any) -> Any:
+    return data.table() if isinstance(data, Compact) else data
 
 
 def run_batches(

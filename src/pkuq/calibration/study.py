@@ -98,7 +98,7 @@ class Study(Shown):
                 "condition", key=lambda labels: labels.map(self.conditions.index), kind="stable"
             )
         summary = coverage(events, self.level, by=[*groups, "joint"], truth=1)
-        return Coverage(summary.loc[:, :"z"])  # type: ignore[misc]
+        return Coverage(summary.loc[:, :"z"])
 
     def data(self, trial: int, condition: Hashable = None) -> Any:
         """The data set of one trial, simulated again. Trials are numbered from 0."""
@@ -188,7 +188,7 @@ class Study(Shown):
     def _labelled(self, table: pd.DataFrame) -> pd.DataFrame:
         if self.conditions == [None]:
             return table.drop(columns="condition")
-        return table.assign(condition=pd.Index(self.conditions)[table["condition"].astype(int)])
+        return table.assign(condition=pd.Index(self.conditions)[table["condition"].to_numpy(int)])
 
     def _parts(self) -> list[Part]:
         records = list(chain(*self._records))

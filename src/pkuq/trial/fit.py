@@ -11,10 +11,10 @@ from pkuq import checks
 from pkuq.calibration.region import Region
 from pkuq.checks import Array, Rng
 from pkuq.display import Part, Shown
-from pkuq.trial import posterior
 from pkuq.trial.model import NAMES, Parameters, interval_probabilities, interval_table
 from pkuq.trial.posterior import Approximation, WeightedPoints
 from pkuq.trial.samples import COLUMNS, arrange
+from pkuq.trial.sampling import sample_finely
 from pkuq.trial.simulate import assay, log_paths
 from pkuq.trial.target import Target
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from pkuq.figures import Picture
 
 REGION = ("CL", "V", "sigma")
+FAR_TAILS = 0.95  # intervals at higher levels need more points
 
 
 class TrialFit(Shown):
@@ -60,7 +61,7 @@ class TrialFit(Shown):
         if scale not in ("natural", "log"):
             raise ValueError(f"scale must be 'natural' or 'log'; got {scale!r}.")
         probabilities = interval_probabilities(level)
-        result = self._result if level <= 0.95 else self._fine
+        result = self._fine if level > FAR_TAILS and self.converged else self._result
         values = natural_quantiles(self._target, result, probabilities)[0]
         table = interval_table(np.log(values) if scale == "log" else values)
         return table if self.converged else table.assign(status=self.status)
@@ -112,7 +113,10 @@ class TrialFit(Shown):
         if not isinstance(self._result, WeightedPoints):
             return self._result
         with np.errstate(all="ignore"):
-            return posterior.resample(self._target, self._result, np.random.default_rng(self._seed))
+            fine = sample_finely(self._target, self._result, np.random.default_rng(self._seed))
+        if fine.status[0] != "ok":
+            raise ValueError(f"Do not use this fit: with more points it is {fine.status[0]}.")
+        return fine
 
     def _parts(self) -> list[Part]:
         subjects, discarded = self.data["subject"].nunique(), self.data.attrs.get("discarded")

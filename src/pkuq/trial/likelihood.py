@@ -27,7 +27,7 @@ class Trials(NamedTuple):
     Where all subjects share their times, the first three arrays hold one subject for all.
     """
 
-    count: Floats  # samples of each subject
+    samples: Floats  # how many each subject has
     eigenvalues: Floats  # of min(t, t')
     design: Floats  # products of the rotated 1 and t: 1 1, 1 t, t t
     data: Floats  # and of the rotated residual e about the subject's line: 1 e, t e, e e
@@ -85,6 +85,16 @@ def _eigenvectors(time: Array) -> tuple[Array, Array]:
     return np.maximum(values, 0)[schedule], vectors[schedule]
 
 
+class Grid(NamedTuple):
+    """Where each subject's log k is likely to lie, and so where to put the quadrature nodes."""
+
+    centre: Floats
+    width: Floats
+
+    def take(self, trials: Index) -> Self:
+        return type(self)(self.centre[trials], self.width[trials])
+
+
 class Misfit(NamedTuple):
     """A subject's -2 log joint density, as a function of their elimination rate k.
 
@@ -104,37 +114,55 @@ class Misfit(NamedTuple):
     tilt: Floats
 
     def expand(self, log_k: Floats) -> Floats:
-        """Coefficients of 1, d, d^2, r, d r and r^2, where k moves by r when its log moves by d."""
-        u = log_k - self.log_rate
-        delta = np.exp(log_k) - self.k_line
+        """The misfit at log_k + d, as coefficients of 1, 2d, d^2, 2r, 2dr, r^2; r = exp(d) - 1."""
+        u, k = log_k - self.log_rate, np.exp(log_k)
+        delta = k - self.k_line
         w = self.gap + self.beta * u - self.T * delta
         pull, Hw, bend = u / self.s2, self.H * w, self.curvature * delta + self.tilt
         terms = np.empty((6, *u.shape), u.dtype)
-        terms[0] = self.constant + pull * u + Hw * w + (bend + self.tilt) * delta
-        terms[1] = 2 * (pull + Hw * self.beta)
+        np.add(self.constant + pull * u, Hw * w + (bend + self.tilt) * delta, out=terms[0])
+        np.add(pull, Hw * self.beta, out=terms[1])
         terms[2] = 1 / self.s2 + self.H * self.beta**2
-        terms[3] = 2 * (bend - Hw * self.T)
-        terms[4] = -2 * self.H * self.beta * self.T
-        terms[5] = self.H * self.T**2 + self.curvature
+        np.multiply(bend - Hw * self.T, k, out=terms[3])
+        np.multiply(-self.beta * self.H * self.T, k, out=terms[4])
+        np.multiply(self.H * self.T**2 + self.curvature, k * k, out=terms[5])
         return terms
+
+    def peak(self) -> Grid:
+        """The log k with the least misfit, and the SD about it."""
+        # Start between the population's rate and the subject's own, each weighed by its precision.
+        precision = self.H * self.T**2 + self.curvature
+        own = self.k_line + (self.H * self.T * self.gap - self.tilt) / (precision + 1e-30)
+        own = np.maximum(own, np.exp(self.log_rate - 10))
+        share = 1 - 1 / (1 + precision * own**2 * self.s2)
+        log_k = self.log_rate + share * (np.log(own) - self.log_rate)
+        for _ in range(3):  # Gauss-Newton steps
+            _, d, dd, r, dr, rr = self.expand(log_k)
+            information = np.maximum(dd + 2 * dr + rr, 1 / self.s2)
+            log_k = log_k - np.clip((d + r) / information, -1.5, 1)
+        return Grid(log_k, 1 / np.sqrt(information))
 
 
 def misfit(trials: Trials, theta: Floats) -> Misfit:
     """Integrate out the path and the subject's volume, which are both normal given k."""
-    log_CL, log_V, *log_sds = np.moveaxis(theta[:, :, None, :], 1, 0)
+    log_CL, log_V, *log_sds = theta.swapaxes(0, 1)[:, :, None]
     sigma2, omega2_CL, omega2_V, tau2 = (np.exp(2 * log_sd) for log_sd in log_sds)
 
     # Each rotated sample has variance tau^2 times this.
-    variance = 1 + trials.eigenvalues * (sigma2 / tau2)[:, :, None]
-    weight = (1 / tau2)[:, :, None] / variance
-    A, B, C = np.moveaxis(trials.design @ weight, 2, 0)
-    p, q, R = np.moveaxis(trials.data @ weight, 2, 0)
+    variance = trials.eigenvalues * (sigma2 / tau2)[:, :, None]
+    variance += 1
+    # Logarithms are slow, so multiply four at a time first. More might overflow.
+    groups = -(-variance.shape[2] // 4)
+    log_determinant = sum(np.log(variance[:, :, i::groups].prod(2)) for i in range(groups))
+    weight = np.divide((1 / tau2)[:, :, None], variance, out=variance)
+    A, B, C = _sums(trials.design, weight)
+    p, q, R = _sums(trials.data, weight)
     A = A + np.float32(1e-20)  # a subject with no samples then counts for nothing
     T, shift = B / A, p / A
 
     s2 = omega2_CL + omega2_V
     inflation = 1 + A * (omega2_CL * omega2_V / s2)
-    log_determinant = np.log(variance).sum(2) + trials.count * np.log(tau2) + np.log(inflation * s2)
+    log_determinant += trials.samples * np.log(tau2) + np.log(inflation * s2)
     return Misfit(
         constant=R - p * shift + log_determinant,
         log_rate=log_CL - log_V,
@@ -149,31 +177,11 @@ def misfit(trials: Trials, theta: Floats) -> Misfit:
     )
 
 
-class Grid(NamedTuple):
-    """Where each subject's log k is likely to lie, and so where to put the quadrature nodes."""
-
-    centre: Floats
-    width: Floats
-
-    def take(self, trials: Index) -> Self:
-        return type(self)(self.centre[trials], self.width[trials])
-
-
-def place_grid(trials: Trials, theta: Floats) -> Grid:
-    """The peak and spread of each subject's log k at one parameter point for each trial."""
-    m = misfit(trials, theta.astype(np.float32))
-    # Start between the population's rate and the subject's own, weighing each by its precision.
-    precision = m.H * m.T**2 + m.curvature
-    own = m.k_line + (m.H * m.T * m.gap - m.tilt) / (precision + np.float32(1e-30))
-    own = np.maximum(own, np.exp(m.log_rate - 10))
-    share = 1 - 1 / (1 + precision * own**2 * m.s2)
-    log_k = m.log_rate + share * (np.log(own) - m.log_rate)
-    for _ in range(3):  # Gauss-Newton steps
-        _, d, dd, r, dr, rr = m.expand(log_k)
-        k = np.exp(log_k)
-        information = np.maximum(dd + k * dr + k**2 * rr, 1 / m.s2)
-        log_k = log_k - np.clip((d + k * r) / (2 * information), -1, 1)
-    return Grid(log_k, 1 / np.sqrt(information))
+def _sums(products: Floats, weight: Floats) -> Floats:
+    """Three weighted sums over samples, each by trial, subject and point."""
+    if weight.shape[1] == 1:  # shared times: all subjects in one matrix product
+        return products.transpose(2, 0, 1, 3) @ weight.squeeze(1)
+    return (products @ weight).transpose(2, 0, 1, 3)
 
 
 @cache
@@ -182,7 +190,7 @@ def _rule(nodes: int) -> tuple[Array, Array]:
 
     More nodes make it both finer and wider.
     """
-    reach = min(1.35 * np.sqrt(nodes), 4 + 0.8 * np.log(nodes))
+    reach = min(1.35 * np.sqrt(nodes), 2 + 1.6 * np.log(nodes))
     z, step = np.linspace(-0.3 - reach, -0.3 + reach, nodes, retstep=True)
     right, left = np.exp(z / 4), np.exp(-z / 3)
     return (right - left) * 12 / 7, step * (right / 4 + left / 3) * 12 / 7
@@ -192,19 +200,22 @@ def log_likelihood(trials: Trials, theta: Floats, grid: Grid, nodes: int) -> Arr
     """Log likelihood, up to a constant, at log parameters theta: trial by parameter by point."""
     z, weights = _rule(nodes)
     d = grid.width * z
-    r = np.exp(grid.centre) * np.expm1(d)
-    features = (-0.5 * np.stack([d, d * d, r, d * r, r * r], axis=-1)).astype(np.float32)
+    r = np.expm1(np.minimum(d, 30))
+    features = -np.stack([d, d * d / 2, r, d * r, r * r / 2], axis=-1, dtype=np.float32)
     weights32, theta = weights.astype(np.float32), theta.astype(np.float32)
 
     total = np.zeros((len(theta), theta.shape[-1]))
     for trial, subject, point in _blocks(len(theta), d.shape[1], theta.shape[-1]):
         subjects = misfit(trials.take(trial, subject), theta[trial, :, point])
-        terms = subjects.expand(grid.centre[trial, subject])
+        # Where few nodes will not do, the peak may be moving with the point: follow it.
+        log_k = grid.centre[trial, subject] if nodes <= 16 else subjects.peak().centre
+        terms = subjects.expand(log_k)
         # One matrix product gives the exponent at every node, for every point.
-        integrand = features[trial, subject] @ np.moveaxis(terms[1:], 0, 2)
+        integrand = features[trial, subject] @ terms[1:].transpose(1, 2, 0, 3)
         integral = weights32 @ np.exp(integrand, out=integrand)
         total[trial, point] += (np.log(integral) - terms[0] / 2).sum(1)
-    return total + np.log(grid.width).sum(1, dtype=float)
+    total += np.log(grid.width).sum(1, dtype=float)
+    return total
 
 
 def _blocks(trials: int, subjects: int, points: int) -> "product[tuple[slice, slice, slice]]":

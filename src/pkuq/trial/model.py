@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from pkuq import checks
 from pkuq.checks import Array, Rng
@@ -92,8 +93,6 @@ class Prior:
 
     def intervals(self, level: float = 0.9) -> pd.DataFrame:
         """Prior medians and equal-tailed intervals, to set beside a fit's."""
-        from scipy.special import ndtri
-
         logs = self.log_mean[:, None] + self.log_sd[:, None] * ndtri(interval_probabilities(level))
         return interval_table(np.exp(logs))
 

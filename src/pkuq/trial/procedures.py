@@ -13,13 +13,14 @@ from pkuq.calibration.records import Fitted
 from pkuq.calibration.region import Region
 from pkuq.calibration.runner import BatchFit
 from pkuq.checks import Rng
-from pkuq.trial import posterior
-from pkuq.trial.fit import REGION, TrialFit, free_names, natural_quantiles
+from pkuq.trial.fit import FAR_TAILS, REGION, TrialFit, free_names, natural_quantiles
 from pkuq.trial.likelihood import reduce, shares_times
 from pkuq.trial.model import NAMES, Prior, interval_probabilities
-from pkuq.trial.posterior import Approximation, Generators
+from pkuq.trial.posterior import Approximation, normal_at_mode
+from pkuq.trial.rough import rough_estimates
 from pkuq.trial.samples import Samples, arrange
-from pkuq.trial.target import Target, rough_estimates
+from pkuq.trial.sampling import Generators, importance_sample
+from pkuq.trial.target import Target
 
 BATCH_SAMPLES = 100_000  # fitted at once
 
@@ -45,7 +46,9 @@ class Procedure(BatchFit):
         object.__setattr__(self, "fixed", fixed)
         object.__setattr__(self, "region", free_names(self.region, fixed))
 
-    def _approximate(self, target: Target, rngs: Generators) -> Iterable[Approximation]:
+    def _approximate(
+        self, target: Target, rngs: Generators, far_tails: bool = False
+    ) -> Iterable[Approximation]:
         raise NotImplementedError
 
     def fit(self, data: pd.DataFrame, *, rng: Rng = None) -> TrialFit:
@@ -89,13 +92,18 @@ class Procedure(BatchFit):
         target = Target(reduce(sets), self.prior, self.fixed)
         fits = [Fitted(details={"note": notes[0]} if notes else {}) for notes in _conflicts(target)]
         names, chosen = list(NAMES), target.positions(self.region)
-        for result in self._approximate(target, rngs):
+        for result in self._approximate(target, rngs, far_tails=level > FAR_TAILS):
             quantiles = natural_quantiles(target, result, interval_probabilities(level)).mT.tolist()
             centres, matrices = result.region(chosen, level)
             diagnostics = {name: values.tolist() for name, values in result.diagnostics.items()}
             for row, position in enumerate(result.positions):
                 fit, (estimate, lower, upper) = fits[position], quantiles[row]
-                fit.columns = dict(parameter=names, estimate=estimate, lower=lower, upper=upper)  # noqa: C408
+                fit.columns = {
+                    "parameter": names,
+                    "estimate": estimate,
+                    "lower": lower,
+                    "upper": upper,
+                }
                 fit.status = result.status[row]
                 fit.details |= {name: values[row] for name, values in diagnostics.items()}
                 if chosen and fit.status == "ok":
@@ -120,8 +128,10 @@ class Posterior(Procedure):
         super().__post_init__()
         object.__setattr__(self, "effort", checks.count("effort", self.effort, most=64))
 
-    def _approximate(self, target: Target, rngs: Generators) -> Iterable[Approximation]:
-        return posterior.importance_sample(target, rngs, self.effort)
+    def _approximate(
+        self, target: Target, rngs: Generators, far_tails: bool = False
+    ) -> Iterable[Approximation]:
+        return importance_sample(target, rngs, max(self.effort, 8 if far_tails else 1))
 
 
 @dataclass(frozen=True)
@@ -132,8 +142,10 @@ class NormalApproximation(Procedure):
     ('CL', 'V')
     """
 
-    def _approximate(self, target: Target, rngs: Generators) -> Iterable[Approximation]:
-        return [posterior.normal_at_mode(target)]
+    def _approximate(
+        self, target: Target, rngs: Generators, far_tails: bool = False
+    ) -> Iterable[Approximation]:
+        return [normal_at_mode(target)]
 
 
 def fit_trial(

@@ -43,7 +43,7 @@ def arrange(data: pd.DataFrame) -> tuple[Samples, NDArray[np.intp]]:
 
     def require(name: str, rule: str, valid: NDArray[np.bool_]) -> None:
         if not valid.all():
-            row, others = valid.argmin(), (~valid).sum() - 1
+            row, others = int(valid.argmin()), (~valid).sum() - 1
             raise ValueError(
                 f"{name} must be {rule}; row {data.index[row]} has {data[name].iloc[row]}"
                 + (f" ({others:,} more rows break this rule)." if others else ".")

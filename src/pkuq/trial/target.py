@@ -9,8 +9,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pkuq.checks import Array
-from pkuq.trial.likelihood import Floats, Grid, Index, Trials, log_likelihood, place_grid
+from pkuq.trial.likelihood import Grid, Index, Trials, log_likelihood, misfit
 from pkuq.trial.model import NAMES, Prior
+from pkuq.trial.rough import rough_estimates
 
 NOISES = ("sigma", "tau")
 
@@ -21,7 +22,7 @@ class Ellipsoid(NamedTuple):
     centre: Array
     factor: Array
 
-    def place(self, z: Floats) -> Array:
+    def place(self, z: Array) -> Array:
         """Move standard points, a column each, onto the ellipsoid."""
         return self.centre[..., None] + self.factor @ z
 
@@ -96,56 +97,14 @@ class Target:
         return theta
 
     def grid(self, centre: Array) -> Grid:
-        return place_grid(self.trials, self.complete(self.logs(centre[..., None])))
+        theta = self.complete(self.logs(centre[..., None]))
+        return misfit(self.trials, theta.astype(np.float32)).peak()
 
     def log_density(self, x: Array, grid: Grid, nodes: int) -> Array:
         """Up to a constant. Points so remote that the arithmetic overflows get density zero."""
         z = (x - self.prior.log_mean[self.free, None]) / self.prior.log_sd[self.free, None]
         density = log_likelihood(self.trials, self.complete(x), grid, nodes) - (z * z).sum(1) / 2
         return np.where(np.isfinite(density), density, -np.inf)
-
-
-def rough_estimates(trials: Trials, prior: Prior) -> Array:
-    """Log parameters from straight lines through the data: a safe start, whatever the prior."""
-    rough = np.tile(prior.log_mean, (len(trials.data), 1))
-    sigma2, tau2 = np.exp(2 * prior.log_mean[[2, 5]])
-    count = np.broadcast_to(trials.count, trials.slope.shape)[..., 0]
-    intercept, slope = trials.intercept[..., 0], trials.slope[..., 0]
-
-    # One line through all subjects.
-    n, t, tt = np.moveaxis(trials.design.sum(-1, dtype=float), -1, 0)
-    x, tx = (intercept * n - slope * t).sum(1), (intercept * t - slope * tt).sum(1)
-    n, t, tt = (np.broadcast_to(part, count.shape).sum(1) for part in (n, t, tt))
-    spread = tt - t * t / n
-    rate = np.where(spread > 1e-4 * tt, (t * x / n - tx) / spread, 0)
-    rate = np.where(rate > 0, rate, np.exp(rough[:, 0] - rough[:, 1]))
-    rough[:, 1] = -(x + rate * t) / n
-    rough[:, 0] = rough[:, 1] + np.log(rate)
-
-    # Scale sigma and tau together, to match the scatter about each subject's own best line.
-    weight = 1 / (tau2 + sigma2 * trials.eigenvalues.astype(float))
-    A, B, C = np.moveaxis((trials.design @ weight)[..., 0], -1, 0)
-    p, q, R = np.moveaxis((trials.data @ weight)[..., 0], -1, 0)
-    lined = (count >= 2) & (A * C > 1.0001 * B * B)
-    up, steeper = (C * p - B * q) / (A * C - B * B), (B * p - A * q) / (A * C - B * B)
-    scatter = np.where(lined, R - up * p + steeper * q, 0).sum(1).clip(0)
-    freedom = ((count - 2) * lined).sum(1)
-    rough[:, [2, 5]] += np.log((scatter + 1) / (freedom + 1))[:, None] / 2
-
-    # The spread of those lines, held near the prior's where they are few or wild.
-    log_V = -(intercept + up)
-    log_CL = log_V + np.log(np.maximum(slope + steeper, rate[:, None] / 3))
-    for column, logs in (3, log_CL), (4, log_V):
-        squares = np.where(lined, logs - rough[:, column - 3, None], 0) ** 2
-        guess = np.exp(2 * rough[:, column])
-        ratio = (0.8 * squares.sum(1) / guess + 2) / (lined.sum(1) + 2)
-        rough[:, column] += np.log(ratio).clip(-2, 2) / 2
-
-    # The line's slope is the mean rate plus sigma^2 / 2, and CL / V is the median rate.
-    sigma2, omega2_CL, omega2_V = np.exp(2 * rough[:, 2:5].T)
-    rough[:, 0] += np.log(np.maximum(1 - sigma2 / 2 / rate, 0.5))
-    rough[:, 0] -= np.minimum(omega2_CL + omega2_V, 1) / 2
-    return rough
 
 
 @cache
@@ -182,7 +141,7 @@ def climb(
     length, height = np.full(len(centre), np.inf), np.full(len(centre), -np.inf)
     step = np.zeros_like(centre)
     active = np.arange(len(centre))
-    for _ in range(60):
+    for iteration in range(60):
         part, here = target.take(active), Ellipsoid(centre, factor).take(active)
         density = part.log_density(
             part.logs(here.place(radius * points)), part.grid(here.centre), nodes
@@ -207,8 +166,11 @@ def climb(
         length[ahead] = np.sqrt(abs((slope * newton).sum((1, 2))))
         newton = newton[..., 0] * scale
         step[ahead] = newton / np.maximum(abs(newton).max(1, keepdims=True), 1)
+        # A search that goes on this long is probably swinging to and fro, so damp it.
+        share = 1 if iteration < 5 else 0.5
+        step[ahead] *= share
         centre[ahead] += step[ahead]
-        factor[ahead] = new_factor
+        factor[ahead] += share * (new_factor - factor[ahead])
         active = active[length[active] > tolerance]
         if not len(active):
             break

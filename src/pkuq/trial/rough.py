@@ -1,0 +1,51 @@
+"""Rough estimates from straight lines through log concentration: where every search starts."""
+
+import numpy as np
+
+from pkuq.checks import Array
+from pkuq.trial.likelihood import Trials
+from pkuq.trial.model import Prior
+
+
+def rough_estimates(trials: Trials, prior: Prior) -> Array:
+    """The six logs for each trial. The prior stands in for whatever the data cannot give."""
+    CL, V, sigma, omega_CL, omega_V, tau = np.exp(prior.log_mean)
+    log_V, rate = _pooled_line(trials, CL / V)
+
+    # Each subject's own best line, given the prior's ratio of sigma to tau.
+    weight = 1 / (tau**2 + sigma**2 * trials.eigenvalues.astype(float))
+    A, B, C = np.moveaxis((trials.design @ weight)[..., 0], -1, 0)
+    p, q, R = np.moveaxis((trials.data @ weight)[..., 0], -1, 0)
+    up, steeper = (C * p - B * q) / (A * C - B * B), (B * p - A * q) / (A * C - B * B)
+    has_line = np.broadcast_to(A * C > 1.0001 * B * B, up.shape)
+
+    # The scatter about those lines scales sigma and tau together.
+    scatter = np.where(has_line, R - up * p + steeper * q, 0).sum(1).clip(0)
+    freedom = ((trials.samples[..., 0] - 2) * has_line).sum(1)
+    sigma, tau = np.outer([sigma, tau], np.sqrt((scatter + 1) / (freedom + 1)))
+
+    def spread(offsets: Array, guess: float) -> Array:
+        """Their SD, less a fifth of the variance for noise, and held near the guess."""
+        squares = 0.8 * (np.where(has_line, offsets, 0) ** 2).sum(1) / guess**2
+        return np.asarray(guess * np.sqrt((squares + 2) / (has_line.sum(1) + 2)).clip(1 / 3, 3))
+
+    offset_V = -(trials.intercept[..., 0] + up) - log_V[:, None]
+    offset_rate = np.log(np.maximum((trials.slope[..., 0] + steeper) / rate[:, None], 1 / 3))
+    omega_CL, omega_V = spread(offset_V + offset_rate, omega_CL), spread(offset_V, omega_V)
+
+    # The pooled slope is the mean rate plus sigma^2 / 2, and CL / V is the median rate.
+    mean_rate = np.maximum(rate - sigma**2 / 2, rate / 2)
+    log_CL = log_V + np.log(mean_rate) - np.minimum(omega_CL**2 + omega_V**2, 1) / 2
+    return np.column_stack([log_CL, log_V, *np.log([sigma, omega_CL, omega_V, tau])])
+
+
+def _pooled_line(trials: Trials, guess: float) -> tuple[Array, Array]:
+    """Log V and the rate, by least squares through all subjects."""
+    intercept, slope = trials.intercept[..., 0], trials.slope[..., 0]
+    n, t, tt = np.moveaxis(trials.design.sum(-1, dtype=float), -1, 0)
+    x, tx = (intercept * n - slope * t).sum(1), (intercept * t - slope * tt).sum(1)
+    n, t, tt = (np.broadcast_to(part, slope.shape).sum(1) for part in (n, t, tt))
+    spread = tt - t * t / n
+    rate = np.where(spread > 1e-4 * tt, (t * x / n - tx) / spread, 0)
+    rate = np.where(rate > 0, rate, guess)  # one sampling time, or no fall
+    return -(x + rate * t) / n, rate
