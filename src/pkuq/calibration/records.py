@@ -74,9 +74,9 @@ def read_answer(answer: object, level: float) -> Fitted:
             f"The fit returned two intervals with the same {checks.listed(labels)}. "
             "Tell them apart with a text column, such as method."
         )
-    for name, lower, upper in zip(keys, columns["lower"], columns["upper"], strict=True):
+    for key, lower, upper in zip(keys, columns["lower"], columns["upper"], strict=True):
         if None not in (lower, upper) and float(lower) > float(upper):
-            raise ValueError(f"The fit's interval for {name[0]!r} has lower above upper.")
+            raise ValueError(f"The fit's interval for {key[0]!r} has lower above upper.")
     return Fitted({str(name): values for name, values in columns.items()}, tuple(labels))
 
 

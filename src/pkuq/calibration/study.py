@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pkuq.figures import Picture
 
 MOST_TRIALS = 1_000_000  # over all conditions
+QUIET_SECONDS = 5  # before a progress bar appears
 
 
 class Study(Shown):
@@ -128,7 +129,9 @@ class Study(Shown):
                     from tqdm import tqdm
 
                     total = int(trials) * len(self.conditions)
-                    bar = tqdm(total=total, initial=done, unit="trial", delay=5, leave=False)
+                    bar = tqdm(
+                        total=total, initial=done, unit="trial", delay=QUIET_SECONDS, leave=False
+                    )
                 if bar is not None:
                     bar.update(done - bar.n)
         except KeyboardInterrupt:

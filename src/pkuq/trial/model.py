@@ -124,7 +124,7 @@ class Design:
 
     def __post_init__(self) -> None:
         subjects = checks.count("subjects", self.subjects, most=MOST_SUBJECTS)
-        if np.ndim(self.times) != 1:
+        if not isinstance(self.times, list | tuple | range) and np.ndim(self.times) != 1:
             raise ValueError(f"times must be a list of sampling times; got {self.times!r:.80}.")
         check_size(subjects, checks.count("The number of times", len(self.times), most=10**12))
         times = tuple(sorted(checks.finite("Each of times", time) for time in self.times))

@@ -31,7 +31,7 @@ def importance_sample(target: Target, rngs: Generators, effort: int) -> Iterator
     target = target.straightened()
     proposal, _ = climb(target, start(target), radius=1.15, tolerance=0.5, nodes=NODES[0])
     least = ROUNDS[0][0] << (effort - 1).bit_length()
-    rounds = [(max(size, least), enough) for size, enough in ROUNDS]
+    rounds = [(max(n, least), enough * max(least // n, 1)) for n, enough in ROUNDS]
     return _sample(target, proposal, np.arange(len(rngs)), rngs, rounds)
 
 

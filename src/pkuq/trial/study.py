@@ -35,8 +35,8 @@ def run_study(
     was stopped resumes from that file.
 
     >>> study = run_study(Parameters(), {"few": Design(subjects=6), "many": Design()}, 20, rng=1)
-    >>> study.summary().loc[("few", "CL"), ["trials", "failed"]].tolist()
-    [20.0, 0.0]
+    >>> study.summary().xs("CL", level="parameter")["trials"].to_dict()
+    {'few': 20, 'many': 20}
     """
     study = plan_study(truth, design, level=level, fit=fit, simulate=simulate, rng=rng, save=save)
     return study.extend(trials, workers=workers, progress=progress)

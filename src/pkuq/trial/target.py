@@ -24,7 +24,7 @@ class Ellipsoid(NamedTuple):
 
     def place(self, z: Array) -> Array:
         """Move standard points, a column each, onto the ellipsoid."""
-        return self.centre[..., None] + self.factor @ z
+        return np.asarray(self.centre[..., None] + self.factor @ z, dtype=float)
 
     def take(self, trials: Index) -> Self:
         return type(self)(self.centre[trials], self.factor[trials])
