@@ -10,6 +10,7 @@ dependencies:
   - jinja2>=3.1
   - joblib>=1.4
   - jupyterlab>=4.2
+  - markupsafe>=2.1
   - matplotlib-base>=3.9
   - nbclient>=0.10
   - nbformat>=5.10

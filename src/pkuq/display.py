@@ -22,13 +22,17 @@ class Shown:
 
     def _repr_html_(self) -> str:
         body = "".join(
-            f"<p>{escape(part)}</p>"
-            if isinstance(part, str)
-            else part.to_html(float_format=significant, na_rep="–", border=0, max_rows=60)
+            f"<p>{escape(part)}</p>" if isinstance(part, str) else _table_html(part)
             for part in self._parts()
         )
         # The classes stop a dollar sign in a user's label from being typeset as maths.
         return f'<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto">{body}</div>'
+
+
+def _table_html(table: pd.DataFrame) -> str:
+    html = table.to_html(float_format=significant, na_rep="–", border=0, max_rows=60)
+    head, end, rows = html.partition("</thead>")
+    return head.replace("_", "_<wbr>") + end + rows  # headings may wrap on a narrow screen
 
 
 def significant(number: float) -> str:

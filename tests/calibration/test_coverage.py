@@ -147,3 +147,11 @@ def test_formulas_refuse_impossible_arguments():
         normal_coverage(sd=[1, 0], half_width=1)
     with pytest.raises(ValueError, match="count from 0"):
         wilson_interval(11, 10)
+
+
+def test_the_level_recorded_with_a_table_is_the_default():
+    table = pd.DataFrame({"lower": [0], "upper": 2, "truth": 1})
+    assert coverage(table)["nominal"].item() == 0.9
+    table.attrs["level"] = 0.95
+    assert coverage(table.query("truth == 1"))["nominal"].item() == 0.95
+    assert coverage(table, level=0.8)["nominal"].item() == 0.8

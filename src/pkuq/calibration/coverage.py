@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pkuq import checks
 from pkuq.calibration.formulas import wilson_interval
-from pkuq.calibration.intervals import Flags, grouping, judge
+from pkuq.calibration.intervals import Flags, grouping, judge, nominal_level
 from pkuq.checks import Array
 from pkuq.display import Part, Shown
 
@@ -32,17 +32,22 @@ class Coverage(Shown, pd.DataFrame):
         hidden = {"nominal", "nominal_se", "wilson_lower", "wilson_upper", "estimates", "ses"}
         hidden |= set() if failures else {"coverage_min", "coverage_max"}
         table = table[[c for c in table.columns if c not in hidden and "_mcse" not in str(c)]]
-        digits = {"coverage": 3, "mcse": 4, "coverage_min": 3, "coverage_max": 3, "z": 1}
+        digits = {"coverage": 3, "mcse": 3, "coverage_min": 3, "coverage_max": 3, "z": 1}
+        table = table.round(digits)
+        sizes = [c for c in ("mean_width", "bias", "empirical_se", "model_se") if c in table]
+        table[sizes] = table[sizes].map(lambda size: float(f"{size:.3g}"))
+        # Eleven columns fit a laptop's notebook.
+        tables = [table] if table.shape[1] <= 11 else [table.iloc[:, :7], table.iloc[:, 7:]]
         note = (
             "coverage leaves the failed fits out; coverage_min counts them as misses and "
             "coverage_max as hits."
         )
-        return [table.round(digits), *([note] if failures else [])]
+        return [*tables, *([note] if failures else [])]
 
 
 def coverage(
     table: pd.DataFrame,
-    level: float = 0.9,
+    level: float | None = None,
     *,
     by: str | Sequence[str] | None = None,
     truth: float | None = None,
@@ -52,15 +57,16 @@ def coverage(
     ``table`` needs ``lower``, ``upper`` and ``truth`` (or the argument), and may have ``estimate``,
     ``se`` and ``status``. A missing limit or a status other than "ok" is a failed fit. ``by``
     defaults to whichever of ``condition``, ``method`` and ``parameter`` are present. ``level`` is
-    the intervals' nominal level; ``z`` is the distance from it in nominal SEs.
+    the intervals' nominal level: 0.9, unless a study or a reader recorded another in
+    ``table.attrs``. ``z`` is the distance from it in nominal SEs.
 
     >>> table = pd.DataFrame({"lower": [4.5, 5.0, 5.1, None], "upper": [5.4, 5.7, 5.8, None]})
     >>> coverage(table, truth=5)[["trials", "failed", "covered", "coverage_min", "coverage_max"]]
          trials  failed  covered  coverage_min  coverage_max
     all       4       1        2           0.5          0.75
     """
-    level = checks.probability("level", level)
     rows = judge(table, truth)
+    level = nominal_level(table, level)
     groups = _Groups(table, grouping(table, by))
     trials, failed = groups.count(None), groups.count(rows.failed)
     too_low, too_high = groups.count(rows.too_low), groups.count(rows.too_high)

@@ -68,6 +68,11 @@ def judge(table: pd.DataFrame, truth: float | None = None) -> Judged:
     return Judged(lower, upper, truths, failed)
 
 
+def nominal_level(table: pd.DataFrame, level: float | None) -> float:
+    """The level asked for, else the one that the intervals were made at, else 0.9."""
+    return checks.probability("level", table.attrs.get("level", 0.9) if level is None else level)
+
+
 def grouping(table: pd.DataFrame, by: str | Sequence[str] | None) -> list[str]:
     """The columns to group by. Unlike rows are kept apart unless ``by`` says otherwise."""
     if by is None:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pkuq import checks
-from pkuq.calibration.intervals import Judged, grouping, judge
+from pkuq.calibration.intervals import Judged, grouping, judge, nominal_level
 from pkuq.checks import Array
 from pkuq.figures import style
 from pkuq.figures.basic import shared_edges
@@ -41,7 +41,7 @@ def intervals(
         tally = f"{shown.too_low.sum()} too low, {shown.too_high.sum()} too high"
         tally += f", {shown.failed.sum()} failed" if shown.failed.any() else ""
         y = f"Trial ({of})" if count < len(rows) else "Trial"
-        axis = x or ("Interval − truth" if varies else "Interval")
+        axis = x or _with_unit("Interval − truth" if varies else "Interval", rows)
         style.label(ax, f"{name}\n{tally}".strip(), axis, y if _leftmost(ax) else "")
         described.append(f"{name or 'All'} ({of}): {shown.covered.sum()} cover, {tally}.")
     style.legend(figure, groups[0][0])
@@ -49,13 +49,13 @@ def intervals(
 
 
 def zip_plot(
-    table: pd.DataFrame, level: float = 0.9, *, by: By = None, truth: float | None = None
+    table: pd.DataFrame, level: float | None = None, *, by: By = None, truth: float | None = None
 ) -> Picture:
     """Every interval, ranked by how nearly it misses. Misses should begin at the nominal line."""
-    level = checks.probability("level", level)
     figure, groups = _panels(table, by, truth, height=3.6)
+    level = nominal_level(table, level)
     described = []
-    for ax, name, _, judged in groups:
+    for ax, name, rows, judged in groups:
         order = _by_closeness(judged)
         # More lines than pixels show nothing new: take evenly spaced ranks.
         ranks = np.unique(np.linspace(0, len(order) - 1, 1_000).round().astype(int))
@@ -70,7 +70,7 @@ def zip_plot(
         tally = f"{judged.covered.mean():.0%} of {len(order):,} cover"
         tally += f", {judged.failed.mean():.0%} failed" if judged.failed.any() else ""
         y = "Rank, closest first (%)" if _leftmost(ax) else ""
-        style.label(ax, f"{name}\n{tally}".strip(), "Interval − truth", y)
+        style.label(ax, f"{name}\n{tally}".strip(), _with_unit("Interval − truth", rows), y)
         described.append(
             f"{name or 'All'}: {tally}; {judged.too_low.sum()} too low and "
             f"{judged.too_high.sum()} too high."
@@ -98,7 +98,7 @@ def errors(table: pd.DataFrame, *, by: By = None, truth: float | None = None) ->
 
 def coverage_by_condition(summary: pd.DataFrame) -> Picture:
     """Each row of a ``coverage`` summary with its 95% Wilson interval, beside its mean width."""
-    checks.columns("summary", summary, ["coverage", "wilson_lower", "wilson_upper", "nominal"])
+    checks.columns("summary", summary, ["coverage", "wilson_lower", "wilson_upper", "nominal", "z"])
     count = checks.count("the number of rows to draw", len(summary), most=MOST_ROWS)
     figure, (ax, side) = style.panels(
         1, 2, height=1.25 + 0.3 * count, sharey=True, width_ratios=[3, 1]
@@ -110,10 +110,10 @@ def coverage_by_condition(summary: pd.DataFrame) -> Picture:
         bounds = summary.loc[failed, ["coverage_min", "coverage_max"]].to_numpy().T
         ax.hlines(y[failed], *bounds, color="#C8C8C8", lw=11, label="bounds, given failed fits")
     ax.hlines(y, summary["wilson_lower"], summary["wilson_upper"], color=style.INK, linewidth=1.2)
-    off = ~summary["nominal"].between(summary["wilson_lower"], summary["wilson_upper"]).to_numpy()
+    off = summary["z"].abs().to_numpy() > 3  # among many rows, two SEs are often passed by chance
     p = summary["coverage"].to_numpy()
-    ax.plot(p[~off], y[~off], "o", color=style.BLUE, label="consistent with it")
-    ax.plot(p[off], y[off], "X", color=style.RED, markersize=8, label="not consistent")
+    ax.plot(p[~off], y[~off], "o", color=style.BLUE, label="within 3 SEs of it")
+    ax.plot(p[off], y[off], "X", color=style.RED, markersize=8, label="beyond 3 SEs")
     ax.set_yticks(y, names, parse_math=False)
     ax.set(ylim=(count - 0.4, -0.6), xlim=(min(ax.get_xlim()[0], 0.7), 1.01))
     style.label(ax, "", "Coverage, with its 95% Monte Carlo interval")
@@ -191,15 +191,15 @@ def _panels(
     )
     columns = 2 if len(tables) == 4 else min(len(tables), 3)
     rows = -(-len(tables) // columns)
-    one_scale = "parameter" not in table or table["parameter"].nunique() == 1
     width = 6.4 if columns == 1 else style.WIDTH
-    figure, axes = style.panels(
-        rows, columns, height=height * (0.2 + 0.8 * rows), width=width, sharex=one_scale
-    )
+    figure, axes = style.panels(rows, columns, height=height * (0.2 + 0.8 * rows), width=width)
     for ax in axes[len(tables) :]:
         ax.set_visible(False)
-    for ax in axes:
-        ax.tick_params(labelbottom=True)
+    first_of: dict[object, Axes] = {}  # panels of one parameter share a scale
+    for ax, group in zip(axes, tables, strict=False):
+        first = first_of.setdefault(group["parameter"].iloc[0] if "parameter" in by else None, ax)
+        if first is not ax:
+            ax.sharex(first)
         ax.locator_params(axis="x", nbins=5)
     judged = [everything[rows] for rows in members]
     return figure, list(zip(axes, names, tables, judged, strict=False))
@@ -207,7 +207,7 @@ def _panels(
 
 def _distributions(figure: Figure, groups: list[Group], samples: list[Array], x: str) -> Picture:
     described = []
-    for (ax, name, _, judged), values in zip(groups, samples, strict=True):
+    for (ax, name, rows, judged), values in zip(groups, samples, strict=True):
         usable = np.isfinite(values) & ~judged.failed
         facts = "no usable fits"
         if usable.any():
@@ -220,7 +220,9 @@ def _distributions(figure: Figure, groups: list[Group], samples: list[Array], x:
             misses.set(facecolor=style.RED, edgecolor="white", hatch="////", linewidth=0)
             facts = f"mean {values[usable].mean():.2g}, SD {values[usable].std():.2g}"
         facts += f"\n{(~usable).sum():,} failed or missing" if not usable.all() else ""
-        style.label(ax, f"{name}\n{facts}".strip(), x, "Trials" if _leftmost(ax) else "")
+        style.label(
+            ax, f"{name}\n{facts}".strip(), _with_unit(x, rows), "Trials" if _leftmost(ax) else ""
+        )
         described.append(f"{name or 'All'}: {'; '.join(facts.splitlines())}.")
     style.legend(figure, groups[0][0])
     return Picture(figure, " ".join([f"Histograms of {x.lower()}.", *described]))
@@ -238,6 +240,11 @@ def _row_names(index: "pd.Index[Any]") -> list[str]:
     levels = index.to_frame(index=False).astype(object).map(str)
     varying = levels.loc[:, levels.nunique() > 1]
     return [", ".join(row) for row in (levels if varying.empty else varying).to_numpy()]
+
+
+def _with_unit(label: str, rows: pd.DataFrame) -> str:
+    units = rows["unit"].dropna().unique() if "unit" in rows else []
+    return f"{label} ({units[0]})" if len(units) == 1 else label
 
 
 def _leftmost(ax: Axes) -> bool:

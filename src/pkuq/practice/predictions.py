@@ -203,8 +203,8 @@ def _small_trial() -> Outcome:
         picture,
         6,
         rows["coverage"][6],
-        f"That is from 300 real refits, with a Monte Carlo SE of {rows['mcse'][6]:.2f}. A small "
-        "trial does not make a sound interval wrong. It makes it wide: "
+        f"That is from 300 real refits, with a Monte Carlo SE of {rows['mcse'][6]:.2f}. Here the "
+        "small trial does not make the interval miss more often. It makes it wide: "
         f"{rows['mean_width'][6]:.1f} L/h, against {rows['mean_width'][24]:.1f} L/h.",
     )
 

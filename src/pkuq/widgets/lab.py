@@ -31,7 +31,7 @@ class CoverageLab(Panel):
 
     def __init__(self) -> None:
         self.controls = {
-            "sigma": steps("True sigma (per √h)", 0.1, [0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3]),
+            "sigma": steps("True sigma (per √hour)", 0.1, [0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3]),
             "omega": steps("True omega_CL", 0.25, [0.05, 0.1, 0.25, 0.4, 0.6]),
             "subjects": steps("Subjects", 24, [4, 6, 12, 24, 48, 96]),
             "times": menu("Sampling", SCHEDULES),

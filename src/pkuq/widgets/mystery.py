@@ -6,6 +6,7 @@ import ipywidgets as ipw
 
 from pkuq.calibration.coverage import coverage
 from pkuq.figures import Picture, errors, intervals, profiles, widths, zip_plot
+from pkuq.figures.style import UNITS
 from pkuq.trial.faults import FAULTS, TRIALS, Setup, hidden_fault, weigh
 from pkuq.widgets.lab import summary_html
 from pkuq.widgets.panel import Panel, button, labelled, menu, paragraph, wrapped
@@ -18,7 +19,7 @@ VIEWS: dict[str, Callable[..., Picture]] = {
     "one trial's data": profiles,
 }
 BRIEF = (
-    f"{TRIALS} trials were meant to follow the default truth (CL 5 L/h, V 40 L, sigma 0.1 per √h), "
+    f"{TRIALS} trials were meant to follow the default truth (CL 5 L/h, V 40 L, sigma 0.1 per √hour), "
     "design and fit, with nominal 90% intervals. At most one thing went wrong."
 )
 
@@ -50,6 +51,7 @@ class Mystery(Panel):
         self.table.value, self.picture.value = paragraph(f"Running {TRIALS} trials…"), ""
         with self.showing_errors():
             self._intervals, self._data = self._setup.run(self.case.value)
+            self._intervals["unit"] = self._intervals["parameter"].map(UNITS)
             self._summary = coverage(self._intervals)
             self.table.value = summary_html(self._summary)
             self._draw()
