@@ -17,6 +17,7 @@ from pkuq.trial import (
     simulate_trial,
 )
 from pkuq.trial.likelihood import log_likelihood, misfit, reduce
+from pkuq.trial.posterior import WeightedPoints
 from pkuq.trial.samples import arrange
 
 DATA = Path(__file__).parent / "data"
@@ -102,7 +103,8 @@ def test_one_free_parameter_matches_a_grid(data):
 
     del truth["sigma"]
     fit = fit_trial(data, fixed=truth, rng=1)
-    np.testing.assert_allclose(fit.intervals(scale="log").loc["sigma"], exact, atol=0.015)
+    sd = np.sqrt(np.cov(grid, aweights=weights, ddof=0))
+    np.testing.assert_allclose(fit.intervals(scale="log").loc["sigma"], exact, atol=0.1 * sd)
     assert (fit.intervals().loc["tau"] == 0.1).all()
     assert (fit.draw(5, rng=1)["tau"] == 0.1).all()
 
@@ -218,3 +220,13 @@ def test_other_bad_input(data, fit):
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_a_remote_point_without_weight_does_not_blur_the_quantiles():
+    values = np.append(stats.norm.ppf((np.arange(511) + 0.5) / 511), 1e9)
+    weights = np.append(np.full(511, 1 / 511), 0)
+    points = WeightedPoints(None, None, [], {}, values[None, None], weights[None])
+    probabilities = np.array([0.05, 0.5, 0.95])
+    np.testing.assert_allclose(
+        points.quantiles(probabilities)[0, 0], stats.norm.ppf(probabilities), atol=0.01
+    )

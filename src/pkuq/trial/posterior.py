@@ -63,14 +63,16 @@ def _weighted_quantiles(values: Array, weights: Array, probabilities: Array) -> 
     """Read off a fine histogram, which is quicker than sorting: trial by row by probability."""
     trials, rows, size = values.shape
     bins = size // 2
-    low = values.min(-1, keepdims=True)
-    width = (values.max(-1, keepdims=True) - low) / (bins - 1) + 1e-300
+    # A remote point with no weight must not stretch the bins.
+    counted = np.where(weights[:, None] > 1e-5 / size, values, np.nan)
+    low = np.fmin.reduce(counted, axis=-1, keepdims=True)
+    width = (np.fmax.reduce(counted, axis=-1, keepdims=True) - low) / (bins - 1) + 1e-300
     # Averaging nearby quantiles, evenly in normal score, cuts noise and leaves a normal's exact.
     window = 8 / np.sqrt(size) * np.linspace(-1, 1, 9)
     row = np.arange(rows)[:, None]
     wanted = ndtr(ndtri(probabilities)[:, None] + window) + row[..., None]
     # A trial's rows lie end to end, so that its running total passes 1, 2, ... between them.
-    index = ((values - low) / width).astype(np.intp).clip(0, bins - 1) + row * bins
+    index = np.fmin((values - low) / width, bins - 1).clip(0).astype(np.intp) + row * bins
     upper_edges = np.arange(1.0, rows * bins + 1)
     found = np.empty((trials, *wanted.shape))
     for trial, weight in enumerate(np.tile(weights, rows)):

@@ -17,10 +17,11 @@ Rounds = Sequence[tuple[int, int]]
 
 # Points, and the effective sample size that ends the fit. A lattice with even weights is far more
 # exact than random draws, so it needs fewer. The last round's figure is the least that will do.
-ROUNDS = ((512, 385), (1024, 640), (2048, 1000), (8192, 2000), (65_536, 1000))
+ROUNDS = ((512, 383), (1024, 660), (2048, 1000), (8192, 2000), (65_536, 1000))
 NODES = (6, 10, 16, 26, 42, 72, 128, 256, 512)
 QUADRATURE_ERROR = 0.01
-DEGREES_OF_FREEDOM = 8
+# Of each coordinate's Student t. The tails are longest towards a small omega_CL, sigma or tau.
+DEGREES_OF_FREEDOM = np.array([12, 12, 12, 5, 12, 4])
 WIDENING = 1.07  # a proposal that is too wide wastes points; one too narrow misses a tail
 # A rank-1 lattice, from a component-by-component search over 2^6 to 2^16 points.
 LATTICE = np.array([1, 25831, 18043, 60883, 2197, 4215])
@@ -31,6 +32,7 @@ def importance_sample(target: Target, rngs: Generators, effort: int) -> Iterator
     target = target.straightened()
     proposal, _ = climb(target, start(target), radius=1.15, tolerance=0.5, nodes=NODES[0])
     least = ROUNDS[0][0] << (effort - 1).bit_length()
+    # More effort raises the smaller rounds, and the share of their points that must count stays.
     rounds = [(max(n, least), enough * max(least // n, 1)) for n, enough in ROUNDS]
     return _sample(target, proposal, np.arange(len(rngs)), rngs, rounds)
 
@@ -82,7 +84,7 @@ def _choose_nodes(
 ) -> tuple[Positions, Array]:
     """The fewest nodes that agree with a finer rule, on trial points that reach the tails."""
     wide = Ellipsoid(proposal.centre, 1.05 * proposal.factor)
-    y, log_proposal = _propose(target, wide, size, np.arange(len(target.free))[None] * 7)
+    y, log_proposal = _propose(target, wide, size, 7 * np.arange(len(target.free))[None])
     x = target.logs(y)
     orders, errors = np.zeros(len(x), np.intp), np.zeros(len(x))
     active = np.arange(len(x))
@@ -103,13 +105,17 @@ def _choose_nodes(
 
 @cache
 def _student(size: int) -> tuple[Array, Array]:
-    z = stdtrit(DEGREES_OF_FREEDOM, (np.arange(size) + 0.5) / size)
-    return z, -(DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(z * z / DEGREES_OF_FREEDOM)
+    """Each coordinate's quantiles, evenly spaced in probability, and their log densities."""
+    distinct, row = np.unique(DEGREES_OF_FREEDOM, return_inverse=True)
+    freedom = distinct[:, None]
+    z = stdtrit(freedom, (np.arange(size) + 0.5) / size)
+    return z[row], (-(freedom + 1) / 2 * np.log1p(z * z / freedom))[row]
 
 
 def _propose(target: Target, shape: Ellipsoid, size: int, shifts: Positions) -> tuple[Array, Array]:
     """Heavy-tailed points from a shifted lattice, and their log density."""
     index = (LATTICE[: shifts.shape[1], None] * np.arange(size) + shifts[..., None]) & (size - 1)
+    index += size * np.array(target.free)[:, None]
     z, log_density = (table.take(index) for table in _student(size))
     y = shape.place(WIDENING * z)
     log_proposal = np.broadcast_to(log_density.sum(1), (len(y), size)).copy()
