@@ -208,7 +208,7 @@ def log_likelihood(trials: Trials, theta: Floats, grid: Grid, nodes: int) -> Arr
     for trial, subject, point in _blocks(len(theta), d.shape[1], theta.shape[-1]):
         subjects = misfit(trials.take(trial, subject), theta[trial, :, point])
         # Where few nodes will not do, the peak may be moving with the point: follow it.
-        log_k = grid.centre[trial, subject] if nodes <= 16 else subjects.peak().centre
+        log_k = grid.centre[trial, subject] if nodes <= 26 else subjects.peak().centre
         terms = subjects.expand(log_k)
         # One matrix product gives the exponent at every node, for every point.
         integrand = features[trial, subject] @ terms[1:].transpose(1, 2, 0, 3)

@@ -17,7 +17,7 @@ Rounds = Sequence[tuple[int, int]]
 
 # Points, and the effective sample size that ends the fit. A lattice with even weights is far more
 # exact than random draws, so it needs fewer. The last round's figure is the least that will do.
-ROUNDS = ((512, 383), (1024, 660), (2048, 1000), (8192, 2000), (65_536, 1000))
+ROUNDS = ((512, 383), (1024, 640), (2048, 850), (8192, 1500), (65_536, 1500), (65_536, 1000))
 NODES = (6, 10, 16, 26, 42, 72, 128, 256, 512)
 QUADRATURE_ERROR = 0.01
 # Of each coordinate's Student t. The tails are longest towards a small omega_CL, sigma or tau.
@@ -41,7 +41,7 @@ def sample_finely(
     target: Target, first: WeightedPoints, rng: np.random.Generator
 ) -> WeightedPoints:
     """One trial's posterior again, with many points."""
-    rounds = [(32_768, 8000), ROUNDS[-1]]
+    rounds = [(32_768, 8000), *ROUNDS[-2:]]
     return next(_sample(target.straightened(), first.shape, first.positions, [rng], rounds))
 
 
@@ -137,7 +137,10 @@ def _normalised(log_weights: Array) -> Array:
 
 
 def _adapted(proposal: Ellipsoid, points: Array, weights: Array, ess: Array) -> Ellipsoid:
-    """The weighted mean and covariance. The old proposal props up an estimate from few points."""
+    """The weighted mean and covariance, made wider where the last proposal did badly."""
     mean, covariance = moments(points, weights)
-    share = 1 / (1 + (ess[:, None, None] / 20) ** 2)
-    return Ellipsoid(mean, triangle(covariance + share * proposal.factor @ proposal.factor.mT))
+    ess = ess[:, None, None]
+    covariance *= 1 + (1 - ess / weights.shape[1]) ** 4
+    # The old proposal props up an estimate from few points.
+    covariance += proposal.factor @ proposal.factor.mT / (1 + (ess / 20) ** 2)
+    return Ellipsoid(mean, triangle(covariance))
