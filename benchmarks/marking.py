@@ -9,24 +9,39 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
+import pkuq
 from pkuq.practice.grading.batch import grade
 from pkuq.practice.grading.keys import load_keys
-from pkuq.practice.grading.solving import fill_in, read_notebook, solved_answers
+from pkuq.practice.grading.solving import fill_in, read_notebook, solved_answers, solved_values
 
 EXERCISES = Path(__file__).parents[1] / "exercises"
 STUDENTS = 300
 TARGET = 0.05  # seconds a submission
+RUN_STUDY = pkuq.run_study
 FIGURE = {"output_type": "display_data", "metadata": {}, "data": {"image/png": "A" * 100_000}}
+
+
+@cache
+def small_study(seed):
+    return RUN_STUDY(pkuq.Parameters(sigma=0.02), pkuq.Design(subjects=12), trials=400, rng=seed)
+
+
+def borrowed_study(truth, design, *, fit=None, **_):
+    """Marking never reruns a study, so the class shares two, each scaled to a student's sigma."""
+    table = small_study(1 if fit is None else 2).intervals.query("parameter == 'sigma'")
+    scaled = table[["lower", "upper", "estimate", "truth"]] * truth.sigma / 0.02
+    return table.assign(**scaled)
 
 
 def submission(blank, problems, assignment, student, careless):
     """A real handout, filled in and run in this process, with five figures among its outputs."""
     notebook, answers = copy.deepcopy(blank), {}
     for problem in (p.dealt(student, "pk101", assignment) for p in problems):
-        code, g = solved_answers(problem), problem.values()
+        code, g = solved_answers(problem), solved_values(problem)
         for part in problem.parts:
             if careless and part.kind in ("number", "choice"):
                 code[part.name] = repr(part.key.mistakes[0].answer(g))
@@ -44,10 +59,11 @@ def submission(blank, problems, assignment, student, careless):
     return json.dumps(notebook)
 
 
+@patch("pkuq.run_study", borrowed_study)
 def run():
     """Rows of (name, our seconds a submission, None, the target in seconds)."""
     rows, keys = [], load_keys(EXERCISES / "instructor")
-    for assignment in ("propagation", "coverage"):
+    for assignment in ("propagation", "coverage", "project"):
         blank = read_notebook(EXERCISES / f"{assignment}.ipynb")
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name, "submissions")

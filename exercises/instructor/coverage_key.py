@@ -25,6 +25,12 @@ q1 = ask.q1.with_key(
             credit=0.5,
         ),
         Mistake("misses for hits", lambda g: 10 - g.hits, "That is the number that miss."),
+        Mistake(
+            "proportion for count",
+            lambda g: g.hits / 10,
+            "Your share is right. The question asked for the count.",
+            credit=1,
+        ),
     ),
     width=Key(
         lambda g: g.total / 10,
@@ -82,7 +88,7 @@ q2 = ask.q2.with_key(
 q3 = ask.q3.with_key(
     """Two SEs must be at most {margin}, so one must be at most {se}.
 
-        M ≥ {level} × (1 − {level}) / {se}² = {bound:.1f}, so {trials} trials""",
+        M ≥ {level} × (1 − {level}) / {se}² = {bound:,.1f}, so {trials} trials""",
     working=lambda g: {
         "se": g.margin / 2,
         "bound": g.level * (1 - g.level) / (g.margin / 2) ** 2,

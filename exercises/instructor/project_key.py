@@ -11,14 +11,16 @@ from pkuq.practice.questions import project as ask
 def first_study(g):
     truth = pkuq.Parameters(CL=g.CL, V=g.V, sigma=g.sigma)
     design = pkuq.Design(subjects=g.budget // 8, dose=500, times=[0.5, 1, 2, 4, 6, 8, 12, 24])
-    return pkuq.run_study(truth, design, trials=750, rng=g.seed)
+    return pkuq.run_study(truth, design, trials=pkuq.trials_needed(g.se), rng=g.seed)
 
 
 def second_study(g):
     truth = pkuq.Parameters(CL=g.CL, V=g.V, sigma=g.sigma)
     design = pkuq.Design(subjects=g.budget // 8, dose=500, times=[0.5, 1, 2, 4, 6, 8, 12, 24])
     vaguer = pkuq.Posterior(pkuq.Prior(sigma=(0.15, 1.5)))
-    return pkuq.run_study(truth, design, fit=vaguer, trials=750, rng=g.seed + 1)
+    return pkuq.run_study(
+        truth, design, fit=vaguer, trials=pkuq.trials_needed(g.se), rng=g.seed + 1
+    )
 
 
 def fitted(study):
@@ -128,7 +130,7 @@ q2 = ask.q2.with_key(
 )
 
 q3 = ask.q3.with_key(
-    """Your errors have mean b = {b} and SD s = {s}, and the mean half-width is h = {h}, all per √h.
+    """Your errors have mean b = {b} and SD s = {s}, and the mean half-width is h = {h}.
 
         Φ((h − b) / s) − Φ((−h − b) / s) = {predicted}
 
@@ -238,8 +240,8 @@ q5 = ask.q5.with_key(
         For σ, give the same, with the side of the misses and the number of failed fits. The cure
         tried here keeps the prior median for σ and doubles the SD of its log, so it does not use
         our knowledge of the truth. Give the change in coverage beside its SE, and the ratio of the
-        widths. All of this holds for σ = {sigma} per √h, this design and a correct model. It says
-        nothing of other truths, or of whether real patients follow the model.""",
+        widths. All of this holds for σ = {sigma} per √hour, this design and a correct model. It
+        says nothing of other truths, or of whether real patients follow the model.""",
     ),
 )
 

@@ -5,7 +5,7 @@ from math import exp, sqrt
 import numpy as np
 
 from pkuq.practice import Key, Mistake, Rubric
-from pkuq.practice.bank.common import covariance_term_mistakes, emax, phi, variance_terms
+from pkuq.practice.bank.common import NO_ROOT, covariance_term_mistakes, emax, phi, variance_terms
 from pkuq.practice.questions import propagation as ask
 
 q1 = ask.q1.with_key(
@@ -108,13 +108,6 @@ def slopes(g, c):
     return c / (c + g.k), -g.s * c / (c + g.k) ** 2
 
 
-NO_ROOT = Mistake(
-    "variance for SD",
-    lambda g: g.total,
-    "{total} is the variance, in points². The SD is its square root.",
-    credit=0.5,
-)
-
 q3 = ask.q3.with_key(
     """The derivatives are {d_s} for S and {d_k} points per mg/L for K. The covariance is {cov}
     points × mg/L.
@@ -134,7 +127,9 @@ q3 = ask.q3.with_key(
         ),
     ),
     sd=Key(
-        lambda g: sqrt(variance_terms(g.d_s, g.d_k, g)["total"]), *covariance_term_mistakes(sqrt)
+        lambda g: sqrt(variance_terms(g.d_s, g.d_k, g)["total"]),
+        *covariance_term_mistakes(sqrt),
+        NO_ROOT,
     ),
     sd_shuffled=Key(
         lambda g: sqrt(variance_terms(g.d_s, g.d_k, g)["apart"]),
@@ -167,7 +162,7 @@ q4 = ask.q4.with_key(
     Independent draws drop the covariance term, {term_cov}. They are too wide where it is negative,
     and too narrow where it is positive.""",
     working=gain_terms,
-    sd=Key(lambda g: sqrt(g.total), *covariance_term_mistakes(sqrt)),
+    sd=Key(lambda g: sqrt(g.total), *covariance_term_mistakes(sqrt), NO_ROOT),
     independent=Key(
         lambda g: "a" if g.term_cov < 0 else "b",
         Mistake(

@@ -61,7 +61,7 @@ def test_the_unit_may_follow_but_another_unit_may_not():
     assert verdict("−2,40 points × mg/L", "covariance-from-correlation") is Verdict.RIGHT
 
 
-@pytest.mark.parametrize("answer", ["1,407", "1 407", "1407 trials", 1406.25, np.int64(1407)])
+@pytest.mark.parametrize("answer", ["1,407", "1 407", "1407 trials", 1410, np.int64(1407)])
 def test_thousands(answer):
     assert verdict(answer, "how-many-trials") is Verdict.RIGHT
 
@@ -81,6 +81,21 @@ def test_thousands(answer):
 )
 def test_rounding_of_a_standard_error(answer, expected):
     assert verdict(answer, part=1) is expected
+
+
+@pytest.mark.parametrize("answer", [1400, 1406, 1406.25, "1,406"])
+def test_too_few_trials_do_not_pass(answer):
+    assert problem("how-many-trials").check(answer).mistakes == ["rounded down"]
+
+
+def test_a_label_does_not_repeat_its_unit():
+    assert problem("how-many-trials").parts[0].prompt == "Number of trials"
+
+
+def test_typed_zeros_are_figures():
+    q = problem("one-correlated-draw")  # 56, 7.04 and 32.86
+    assert q.check("56", "7.0", "33")
+    assert "Close" in repr(q.check(k_draw="7.00"))
 
 
 def test_a_tie_rounds_either_way_and_counts_are_exact():

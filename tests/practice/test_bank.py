@@ -25,12 +25,12 @@ def judged(q, part, answer):
     return q.check(**{part.name: answer}).parts[part.label]
 
 
-def spellings(part, value):
+def spellings(part, value, right=False):
     """The ways in which someone who computed this value might give it."""
     if part.kind != "number":
         return [value]
     forms = [value, f"{value:.6g}".replace(".", ",")]
-    if not part.exact:
+    if not (part.exact or (right and part.at_least)):  # a minimum must not be rounded down
         forms += [f"{value:.{kept}g}" for kept in range(part.figures, 4)]
     if part.proportion and 0 < value <= 1:
         forms.append(f"{100 * value:.3g}%")
@@ -107,7 +107,7 @@ def test_right_passes_and_each_mistake_gets_its_own_message(name):
         assert q.is_clear()
         assert q.check(*(g[part.name] for part in q.parts))
         for part in q.parts:
-            for answer in spellings(part, g[part.name]):
+            for answer in spellings(part, g[part.name], right=True):
                 assert judged(q, part, answer).verdict is Verdict.RIGHT, (q.givens, answer)
             messages = set()
             for mistake in part.key.mistakes:

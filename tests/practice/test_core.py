@@ -149,15 +149,15 @@ def test_two_figures_that_fit_two_answers_are_not_judged():
     key = Key(lambda g: 0.0238, Mistake("nearby", lambda g: 0.0243, ""))
     q = Problem("x", "X", "", [Number("se", "SE", key)])
     assert not q.is_clear()
-    verdicts = [q.check(answer).verdict for answer in (0.024, 0.0238, 0.0243)]
-    assert verdicts == [Verdict.MALFORMED, Verdict.RIGHT, Verdict.MISTAKE]
+    verdicts = [q.check(answer).verdict for answer in (0.024, 0.0238, 0.0243, "0.0240")]
+    assert verdicts == [Verdict.MALFORMED, Verdict.RIGHT, Verdict.MISTAKE, Verdict.WRONG]
 
 
 def test_text_stays_text(q):
     assert "<b>" not in q.check("<b>")._repr_html_()
     assert "<b>" not in to_html("<b>\n\n    <b>\n\n| <b>\n| <b>")
     assert fill("{a} {b:()} {c} {d}", {"a": 0.1 + 0.2, "b": -2, "c": 12345, "d": 3e-5}) == (
-        "0.3 (−2) 12345 0.00003"
+        "0.3 (−2) 12,345 0.00003"
     )
 
 

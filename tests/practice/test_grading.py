@@ -161,6 +161,13 @@ def test_rosters(room, tmp_path, roster):
     ]
 
 
+def test_a_roster_without_ids_is_refused(room, tmp_path):
+    (tmp_path / "roster.csv").write_bytes(b"Group,Student ID\nA,\nB,\n")
+    room.hand_in("a.ipynb", room.notebook())
+    with pytest.raises(SystemExit, match="holds no IDs"):
+        room.grade("--roster", tmp_path / "roster.csv")
+
+
 def test_mistakes_earn_partial_credit_and_are_named(room):
     nominal = 'g = work.givens("q2")\np = 1 - g.missed / g.trials\nse = (0.09 / g.trials) ** 0.5\n'
     for student in ("s001", "s002"):

@@ -91,6 +91,19 @@ def study_table(truth):
     return pd.DataFrame(columns).assign(parameter="sigma", truth=truth)
 
 
+def project_marks(room, answer):
+    first = START.replace("coverage", "project")
+    table = study_table(Handout("project", "s001", "PK101").givens("q2").sigma).to_json()
+    study = f"import io, pandas\nstudy = pandas.read_json(io.StringIO({table!r}))"
+    room.hand_in("a.ipynb", room.run([first, study, answer]))
+    return room.grade()[0]
+
+
+def test_the_first_study_earns_nothing_as_the_second(room):
+    assert project_marks(room, 'work.answer("q4", study, study, 0, 0.0323, 1)')["q4"] == "0"
+    assert "your other study again" in room.page("feedback/project-s001.html")
+
+
 @pytest.mark.parametrize(
     ("answers", "earned", "named"),
     [
@@ -100,10 +113,6 @@ def study_table(truth):
     ],
 )
 def test_a_project_with_failed_fits(room, answers, earned, named):
-    first = START.replace("coverage", "project")
-    table = study_table(Handout("project", "s001", "PK101").givens("q2").sigma).to_json()
-    study = f"import io, pandas\nstudy = pandas.read_json(io.StringIO({table!r}))"
-    room.hand_in("a.ipynb", room.run([first, study, f'work.answer("q2", study, {answers})']))
-    assert room.grade()[0]["q2"] == earned
+    assert project_marks(room, f'work.answer("q2", study, {answers})')["q2"] == earned
     found = re.findall(r"What happened: (.*?)\.", room.page("feedback/project-s001.html"))
     assert found == ([named] if named else [])

@@ -34,7 +34,8 @@ def test_right_earns_everything_and_each_mistake_is_named(keys, assignment, numb
                 answer = mistake.answer if part.kind == "function" else mistake.answer(g)
                 wanted.append((answer, Verdict.MISTAKE, mistake.name))
             for answer, verdict, name in wanted:
-                typed = f"{answer:.3g}" if part.kind == "number" else answer
+                rounds = part.kind == "number" and (name or not part.at_least)
+                typed = f"{answer:.3g}" if rounds else answer
                 judgement = part.judge(json.loads(json.dumps(part.record(typed, g))), g)
                 assert (judgement.verdict, judgement.mistake) == (verdict, name), q.givens
 
@@ -85,7 +86,7 @@ def test_students_numbers_never_change():
         for q in questions
         for i in range(20)
     ]
-    assert hashlib.sha256(json.dumps(dealt).encode()).hexdigest()[:16] == "710724b3a02a64a4"
+    assert hashlib.sha256(json.dumps(dealt).encode()).hexdigest()[:16] == "7ab092581cafd5b0"
 
 
 @pytest.mark.parametrize("assignment", ASSIGNMENTS)

@@ -102,9 +102,17 @@ def last_place(value: float, figures: int) -> float:
     return 10.0 ** (math.floor(math.log10(abs(value))) - figures + 1) if value else 0.0
 
 
-def is_short(value: float) -> bool:
-    """Whether a number shows fewer than three significant figures."""
-    return math.isclose(value, float(f"{value:.2g}"))
+def is_short(text: str) -> bool:
+    """Whether a number is written to fewer than three significant figures.
+
+    >>> is_short("7.0"), is_short("7.00"), is_short("700"), is_short("0.024"), is_short("87/100")
+    (True, False, True, True, False)
+    """
+    if re.search(r"\d\s*/\s*\d", text):  # a fraction is exact
+        return False
+    written = re.sub(r"(?s)^\D*?([\d.,][\d., _]*).*", r"\1", text).strip()
+    digits = re.sub(r"\D", "", written if re.search("[.,]", written) else written.rstrip("0"))
+    return len(digits.lstrip("0")) < 3
 
 
 def is_rounding(answer: float, exact: float, figures: int) -> bool:
@@ -117,6 +125,8 @@ def is_rounding(answer: float, exact: float, figures: int) -> bool:
     """
     if math.isclose(answer, exact, rel_tol=1e-6, abs_tol=1e-12):
         return True
+    if abs(answer - exact) > last_place(exact, figures):
+        return False
     places = [last_place(exact, kept) for kept in range(figures, 7)]
     return any(
         abs(answer - exact) <= 0.500001 * place

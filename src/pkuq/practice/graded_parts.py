@@ -54,7 +54,8 @@ class Written(Part):
         return Judgement(Verdict.INCOMPLETE)
 
     def shown(self, recorded: str) -> str:
-        return f"{len(recorded.split())} words"
+        count = len(recorded.split())
+        return f"{count} word{'s' * (count != 1)}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,6 +104,8 @@ class Study(Part):
         }
 
     def judge(self, recorded: dict[str, Any], g: Givens) -> Judgement:
+        if self.points and list(g.values()).count(recorded) > 1:
+            return Judgement(Verdict.WRONG, "This is your other study again. Run a new one.")
         return Judgement(Verdict.RIGHT, credit=1.0)
 
     def shown(self, recorded: dict[str, Any]) -> str:

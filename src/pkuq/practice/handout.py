@@ -171,6 +171,6 @@ def _acknowledged(part: Part, entry: Entry | None) -> tuple[str, bool]:
     if entry.error:
         return f"`{part.name}` cannot be marked as it is. {entry.error}", False
     line = f"`{part.name}` is recorded: {part.shown(entry.value)}"
-    if isinstance(part, Number) and not part.exact and is_short(part.values(entry.value)[0]):
+    if isinstance(part, Number) and not part.exact and is_short(entry.value):
         line += " (if you have rounded, keep at least three significant figures)"
     return line, True

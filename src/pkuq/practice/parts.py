@@ -12,7 +12,7 @@ import math
 import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from enum import StrEnum
 from typing import Any, ClassVar
 
@@ -50,6 +50,9 @@ class Judgement:
 
 _TOO_COARSE = Judgement(
     Verdict.MALFORMED, "That is rounded too far to tell. Give three significant figures."
+)
+_ROUNDED_DOWN = Judgement(
+    Verdict.MISTAKE, "That is just too few to meet the target. Round up.", "rounded down", 0.5
 )
 
 
@@ -141,7 +144,8 @@ class Number(Part):
 
     It is right when it is the exact value rounded to ``figures`` significant figures or more, or
     lies within the relative ``tolerance``, which allows for rounding along the way. ``exact`` is
-    for counts. A ``proportion`` may also be given as a bare percentage, such as 87.
+    for counts, and ``at_least`` for a minimum, which may only be rounded up. A ``proportion`` may
+    also be given as a bare percentage, such as 87.
 
     >>> se = Number("se", "Standard error")
     >>> se.accepts(0.024, 0.02378), se.accepts(0.02, 0.02378)
@@ -154,11 +158,13 @@ class Number(Part):
     figures: int = 2
     tolerance: float = 0.005
     exact: bool = False
+    at_least: bool = False
     proportion: bool = False
 
     @property
     def prompt(self) -> str:
-        return f"{self.label} ({self.unit})" if self.unit and self.shows_unit else self.label
+        needed = self.unit and self.shows_unit and self.unit not in self.label.split()
+        return f"{self.label} ({self.unit})" if needed else self.label
 
     def record(self, answer: object, g: Givens) -> str:
         text = as_text(answer)
@@ -172,7 +178,7 @@ class Number(Part):
         """What the answer can mean, the plainest meaning first."""
         values = readings(recorded, self.unit)
         if self.proportion and "%" not in recorded:
-            values += [value / 100 for value in values if 1 < value <= 100]
+            values += [value / 100 for value in values if 1 < abs(value) <= 100]
         return values
 
     def accepts(self, value: float, target: float) -> bool:
@@ -182,13 +188,17 @@ class Number(Part):
         return close or is_rounding(value, target, self.figures)
 
     def judge(self, recorded: str, g: Givens) -> Judgement:
-        values = self.values(recorded)
+        values, short = self.values(recorded), is_short(recorded)
+        # Whoever types 0.0240 claims a third figure, and is held to it.
+        held = self if short else replace(self, figures=max(self.figures, 3))
         for value in values:
-            if known := self._known(value, g):
-                return _TOO_COARSE if self._is_ambiguous(value, g) else known
-        return self._near_miss(values[-1], self.right(g))
+            if known := held._known(value, g):
+                return _TOO_COARSE if short and self._is_ambiguous(value, g) else known
+        return self._near_miss(values[-1], self.right(g), short)
 
     def _known(self, value: float, g: Givens) -> Judgement | None:
+        if self.at_least and value < self.right(g) and self.accepts(value, self.right(g)):
+            return _ROUNDED_DOWN
         return self.keyed.judge(lambda answer, _: self.accepts(value, answer(g)), g)
 
     def _is_ambiguous(self, value: float, g: Givens) -> bool:
@@ -196,17 +206,17 @@ class Number(Part):
 
         Practice never deals such numbers. Graded work is dealt without the key, so it may.
         """
-        if self.exact or not is_short(value) or math.isclose(value, self.right(g)):
+        if self.exact or math.isclose(value, self.right(g)):
             return False
         answers = [self.right(g), *(mistake.answer(g) for mistake in self.keyed.mistakes)]
         return len({f"{answer:.3g}" for answer in answers if self.accepts(value, answer)}) > 1
 
-    def _near_miss(self, value: float, right: float) -> Judgement:
+    def _near_miss(self, value: float, right: float, short: bool) -> Judgement:
         if value and self.accepts(-value, right):
             return Judgement(Verdict.WRONG, "The size is right, but look at the sign.")
         if self.exact:
             return Judgement(Verdict.WRONG)
-        if is_rounding(value, right, 1):
+        if short and is_rounding(value, right, 1):
             return _TOO_COARSE
         if abs(value - right) <= 0.03 * abs(right):
             return Judgement(Verdict.WRONG, "Close. Check each step, and round only at the end.")

@@ -41,7 +41,8 @@ class _Numbers(string.Formatter):
 
     def _plain(self, value: Any) -> str:
         if isinstance(value, float | int):
-            return figures(float(value)).replace("-", "−")
+            text = f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else figures(float(value))
+            return text.replace("-", "−")
         return str(value)
 
 

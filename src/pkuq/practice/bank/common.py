@@ -49,6 +49,14 @@ def variance_terms(d_s: float, d_k: float, g: Givens) -> dict[str, float]:
     return {**terms, "cov": cov, "apart": apart, "total": apart + terms["term_cov"]}
 
 
+NO_ROOT = Mistake(
+    "variance for SD",
+    lambda g: g.total,
+    "{total} is the variance, in points². The SD is its square root.",
+    credit=0.5,
+)
+
+
 def covariance_term_mistakes(finish: Callable[[float], float] = float) -> list[Mistake]:
     """The usual slips in the covariance term. ``finish`` turns a variance into what was asked."""
     return [

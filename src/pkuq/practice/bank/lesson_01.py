@@ -211,7 +211,6 @@ one_correlated_draw = Problem(
                 ),
             ),
             unit="mg/L",
-            figures=3,
         ),
         Number(
             "response",
@@ -225,7 +224,6 @@ one_correlated_draw = Problem(
                 ),
             ),
             unit="points",
-            figures=3,
         ),
     ],
     givens={"s": 50, "se_s": 5, "k": 8, "se_k": 2, "rho": 0.6, "z1": 1.2, "z2": -1.5, "c": 10},

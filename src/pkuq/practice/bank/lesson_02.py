@@ -7,17 +7,18 @@ from math import sqrt
 
 import numpy as np
 
-from pkuq.practice.bank.common import RIGHT, choose, covariance_term_mistakes, variance_terms
+from pkuq.practice.bank.common import (
+    NO_ROOT,
+    RIGHT,
+    choose,
+    covariance_term_mistakes,
+    variance_terms,
+)
 from pkuq.practice.core import Problem
 from pkuq.practice.dealer import Givens
 from pkuq.practice.parts import Function, Key, Mistake, Number
 
 _FORMULA = "Var ≈ a² × Var(S) + b² × Var(K) + 2 × a × b × Cov(S, K), for derivatives a and b."
-_NO_ROOT = Mistake(
-    "variance for SD",
-    lambda g: g.total,
-    "{total} is the variance, in points². The SD is its square root.",
-)
 
 variance_with_covariance = Problem(
     "variance-with-covariance",
@@ -175,7 +176,7 @@ emax_first_order_sd = Problem(
             Key(
                 lambda g: sqrt(variance_terms(g.d_s, g.d_k, g)["total"]),
                 *covariance_term_mistakes(sqrt),
-                _NO_ROOT,
+                NO_ROOT,
             ),
             unit="points",
             tolerance=0.01,
@@ -238,7 +239,7 @@ gain_from_higher_exposure = Problem(
             Key(
                 lambda g: sqrt(g.total),
                 *covariance_term_mistakes(sqrt),
-                _NO_ROOT,
+                NO_ROOT,
                 Mistake(
                     "two predictions treated as independent",
                     lambda g: sqrt(g.both),

@@ -104,7 +104,7 @@ expected_covering_count = Problem(
                 Mistake(
                     "every interval expected to cover",
                     lambda g: g.trials,
-                    "Even a perfect procedure misses: a {level:.0%} interval is built to.",
+                    "Even a perfect procedure misses: it promises {level:.0%}, not 100%.",
                 ),
             ),
             unit="intervals",
@@ -184,13 +184,11 @@ def _deal_intervals(d: Dealer) -> dict[str, Any]:
 def _tally(g: Givens) -> dict[str, Any]:
     rows = list(enumerate(g.intervals, start=1))
     missed = [str(n) for n, (low, high) in rows if not low <= g.truth <= high]
-    widths = [high - low for low, high in g.intervals]
-    hit_widths = [high - low for low, high in g.intervals if low <= g.truth <= high]
     return {
         "missed": ", ".join(missed),
-        "hits": len(hit_widths),
+        "hits": len(rows) - len(missed),
         "edge": next(n for n, limits in rows if g.truth in limits),
-        "total": sum(widths),
+        "total": sum(high - low for low, high in g.intervals),
     }
 
 
@@ -202,7 +200,7 @@ count_the_intervals = Problem(
     | Trial | Lower (L/h) | Upper (L/h)
     {intervals:rows}
 
-    How many cover the truth, and what is their mean width over all eight trials?""",
+    How many cover the truth, and what is the mean width of all eight?""",
     [
         Number(
             "covered",
@@ -219,6 +217,11 @@ count_the_intervals = Problem(
                     "misses for hits",
                     lambda g: 8 - g.hits,
                     "That is the number that miss. Count those with lower ≤ {truth} ≤ upper.",
+                ),
+                Mistake(
+                    "proportion for count",
+                    lambda g: g.hits / 8,
+                    "That is the share that cover. Give the count itself.",
                 ),
             ),
             unit="intervals",
@@ -372,7 +375,7 @@ how_many_trials = Problem(
                 ),
             ),
             unit="trials",
-            figures=3,
+            at_least=True,
         )
     ],
     givens={"level": 0.9, "se": 0.008},
@@ -381,7 +384,7 @@ how_many_trials = Problem(
     hints=["Start from SE = √(p × (1 − p) / M). Square both sides, and solve for M."],
     worked="""Solve the formula for the standard error for M, and round up.
 
-        M ≥ {level} × (1 − {level}) / {se}² = {bound:.2f}
+        M ≥ {level} × (1 − {level}) / {se}² = {bound:,.2f}
 
     So run {trials} trials. Halving the error would take four times as many.""",
 )

@@ -136,7 +136,7 @@ misses_on_each_side = Problem(
                 Mistake(
                     "sides swapped",
                     lambda g: phi(g.lower),
-                    "That is the share below. An interval is above if its error is over {h} L/h.",
+                    "That is the share below. Those above have an error over {h} L/h.",
                 ),
                 Mistake(
                     "bias ignored",
@@ -160,7 +160,7 @@ misses_on_each_side = Problem(
                 Mistake(
                     "sides swapped",
                     lambda g: 1 - phi(g.upper),
-                    "That is the share above. One is below if its error is under −{h} L/h.",
+                    "That is the share above. Those below have an error under −{h} L/h.",
                 ),
                 Mistake(
                     "bias ignored",
@@ -196,9 +196,9 @@ misses_on_each_side = Problem(
 interval_from_the_log_scale = Problem(
     "interval-from-the-log-scale",
     "Back from the log scale",
-    """A trial estimates σ at {estimate} per √h. Its interval is built for log σ, the natural log,
-    with a half-width of {h}. What is the upper limit for σ itself? Over many trials, the intervals
-    for log σ cover in {rate:.0%} of cases. What can you say of the intervals for σ?""",
+    """A trial estimates σ at {estimate} per √hour. Its interval is built for log σ, the natural
+    log, with a half-width of {h}. What is the upper limit for σ itself? Over many trials, the
+    intervals for log σ cover in {rate:.0%} of cases. What can you say of the intervals for σ?""",
     [
         Number(
             "upper",
@@ -226,7 +226,7 @@ interval_from_the_log_scale = Problem(
                     "You halved {h}, but it is already the half-width.",
                 ),
             ),
-            unit="per √h",
+            unit="per √hour",
         ),
         choose(
             "The intervals for σ cover",
@@ -259,8 +259,8 @@ interval_from_the_log_scale = Problem(
     hints=["Adding h to a log multiplies the number itself by exp(h)."],
     worked="""On the raw scale, the half-width becomes a factor of exp({h}) = {factor}.
 
-        upper = {estimate} × {factor} = {upper} per √h
-        lower = {estimate} / {factor} = {lower} per √h
+        upper = {estimate} × {factor} = {upper} per √hour
+        lower = {estimate} / {factor} = {lower} per √hour
 
     exp keeps numbers in order, so the truth is inside this interval exactly when its log is inside
     the other. Coverage stays at {rate:.0%}. Only the widths cannot be compared across scales.""",
@@ -299,7 +299,7 @@ what_widening_does = Problem(
     ],
     hints=["Of b, s and h in the coverage formula, which has your colleague changed?"],
     worked="""Widening changes h and leaves b alone. It can buy any coverage that you like, at the
-    price of a vaguer answer. The one-sided misses point to a bias, and removing its cause would
+    price of a vaguer answer. The one-sided misses point to a bias, and removing its cause could
     restore coverage with narrower intervals. This is why width is reported beside coverage.""",
 )
 

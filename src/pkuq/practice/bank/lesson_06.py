@@ -15,7 +15,7 @@ scatter_of_one_sample = Problem(
     "scatter-of-one-sample",
     "Two kinds of noise in one sample",
     """Take one subject, with their own clearance and volume. Their log concentration wanders
-    from its expected path with a diffusion scale of σ = {sigma} per √h. The assay then adds an
+    from its expected path with a diffusion scale of σ = {sigma} per √hour. The assay then adds an
     independent error with an SD of τ = {tau} on the log scale. What is the standard deviation of
     the log of a measurement taken {t} h after the dose?""",
     [

@@ -263,8 +263,8 @@ fixed_truth_or_prior = Problem(
     ],
     hints=["When the data say little about a parameter, where does its posterior sit?"],
     worked="""A small σ is hidden under the assay error, so its posterior leans on the prior, which
-    expects something larger. At other truths the interval covers more than 90% of the time, and
-    the average comes out nominal. Both studies are right: they answer different questions.""",
+    expects something larger. At some other truths the interval covers more than 90% of the time,
+    and the average comes out nominal. Both studies are right: they answer different questions.""",
 )
 
 PROBLEMS = [

@@ -113,10 +113,11 @@ def _mark_question(submission: Submission, problem: Problem) -> QuestionMark:
     entries = submission.entries.get(problem.name, {})
     studies = {p.name: entries.get(p.name) for p in problem.parts if isinstance(p, Study)}
     evidence = {name: Givens(e.value) for name, e in studies.items() if e and not e.error}
-    if len(evidence) < len(studies):
+    if len({json.dumps(study) for study in evidence.values()}) < len(studies):  # or one is repeated
         g, solution = None, ""
         judgements = {
-            part.name: _without_study(part, entries.get(part.name)) for part in problem.parts
+            part.name: _without_study(part, entries.get(part.name), Givens(evidence))
+            for part in problem.parts
         }
     else:
         problem = replace(problem, givens={**problem.givens, **evidence})
@@ -138,13 +139,13 @@ def _mark_question(submission: Submission, problem: Problem) -> QuestionMark:
     return QuestionMark(problem, marks, solution)
 
 
-def _without_study(part: Part, entry: Entry | None) -> Judgement:
+def _without_study(part: Part, entry: Entry | None, evidence: Givens) -> Judgement:
     if entry is None:
         return Judgement(Verdict.NOT_ATTEMPTED)
     if entry.error or isinstance(part, Number | Choice):
         reason = "This is marked from your own study, and no usable study was recorded with it."
         return Judgement(Verdict.MALFORMED, entry.error or reason)
-    return part.judge(entry.value, Givens())
+    return part.judge(entry.value, evidence)
 
 
 def _expected(part: Part, g: Givens | None) -> str:

@@ -57,6 +57,8 @@ def read_roster(path: Path, submitted: Collection[str]) -> tuple[list[str], list
             f"No column of {path.name} holds a submitted ID; it has {listed(columns)}. "
             "Name the column of IDs 'student'."
         )
+    if not any(columns[chosen]):
+        raise ValueError(f"The column {chosen!r} of {path.name} holds no IDs.")
     notes = [f"{path.name}: {note}" for note in table.attrs["notes"]]
     if blank := [line for line, i in zip(table.index, columns[chosen], strict=True) if not i]:
         notes.append(f"{path.name}: no ID on line {listed(blank)}.")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+import zmq
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
@@ -78,8 +79,11 @@ def _is_solved_copy(path: Path) -> bool:
 
 
 def run_notebook(notebook: Any) -> None:
+    client = NotebookClient(notebook, kernel_name="python3", timeout=600, record_timing=False)
+    if zmq.has("curve"):
+        client.config.KernelManager.transport_encryption = "auto"
     try:
-        NotebookClient(notebook, kernel_name="python3", timeout=600, record_timing=False).execute()
+        client.execute()
     except CellExecutionError as error:
         raise ValueError(f"The handout stopped with {error.ename}: {error.evalue}") from error
 
@@ -90,20 +94,26 @@ def _model_study(run: Callable[[Givens], Any], givens: str) -> Any:
     return run(Givens(json.loads(givens)))
 
 
-def solved_answers(problem: Problem) -> dict[str, str]:
-    """The right answer to each part, as code."""
+def solved_values(problem: Problem) -> Givens:
+    """A problem's values, with the key's own studies in place of a student's."""
     g = problem.givens
-    studies = [part for part in problem.parts if isinstance(part, Study)]
     evidence = {
         part.name: Givens(part.record(_model_study(part.keyed.right, json.dumps(g)), g))
-        for part in studies
+        for part in problem.parts
+        if isinstance(part, Study)
     }
-    values = replace(problem, givens={**g, **evidence}).values()
-    answers = {}
+    return replace(problem, givens={**g, **evidence}).values()
+
+
+def solved_answers(problem: Problem) -> dict[str, str]:
+    """The right answer to each part, as code."""
+    values, answers = solved_values(problem), {}
     for part in problem.parts:
         value = values[part.name]
         if isinstance(part, Function | Study):
-            answers[part.name] = part.keyed.right.__name__ + ("(g)" if part in studies else "")
+            answers[part.name] = part.keyed.right.__name__ + (
+                "_result" if part.kind == "study" else ""
+            )
         elif part.kind == "written":
             lines = textwrap.wrap(value, 88, drop_whitespace=False)
             answers[part.name] = "(\n" + "".join(f"        {x!r}\n" for x in lines) + "    )"
@@ -117,6 +127,7 @@ def fill_in(
 ) -> None:
     """Set the ID and the course, and write each question's answer cell afresh."""
     settings = {"STUDENT": student, "COURSE": course}
+    latest: dict[str, Givens] = {}
     for cell in notebook.cells:
         if cell.cell_type != "code":
             continue
@@ -125,13 +136,19 @@ def fill_in(
         )
         calls = [(work, name) for work, name in ANSWER.findall(cell.source) if name in answers]
         if calls:
-            cell.source = "\n\n".join(_cell(work, *answers[name]) for work, name in calls)
+            cell.source = "\n\n".join(_cell(work, *answers[name], latest) for work, name in calls)
 
 
-def _cell(work: str, problem: Problem, answers: dict[str, str]) -> str:
-    code = [f"{p.source}\n\n\n" for p in problem.parts if isinstance(p, Function | Study)]
+def _cell(work: str, problem: Problem, answers: dict[str, str], latest: dict[str, Givens]) -> str:
+    """``latest`` holds the givens of each study run in an earlier cell, so that it runs once."""
+    functions, lines = [], [f'g = {work}.givens("{problem.name}")']
+    for part in problem.parts:
+        if isinstance(part, Function):
+            functions.append(part.source)
+        elif isinstance(part, Study) and latest.get(answers[part.name]) != problem.givens:
+            latest[answers[part.name]] = problem.givens
+            functions.append(part.source)
+            lines.append(f"{answers[part.name]} = {part.keyed.right.__name__}(g)")
     arguments = "".join(f"    {name}={answer},\n" for name, answer in answers.items())
-    return (
-        f'{"".join(code)}g = {work}.givens("{problem.name}")\n'
-        f'{work}.answer(\n    "{problem.name}",\n{arguments})'
-    )
+    lines.append(f'{work}.answer(\n    "{problem.name}",\n{arguments})')
+    return "\n\n\n".join([*functions, "\n".join(lines)])

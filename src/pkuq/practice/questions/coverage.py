@@ -57,7 +57,7 @@ q3 = Problem(
     "Plan the next study",
     """You expect a coverage near {level}. You want to estimate it to within ±{margin}, by which
     you mean two Monte Carlo standard errors.""",
-    [Number("trials", "The fewest trials that will do", unit="trials", figures=3, points=2)],
+    [Number("trials", "The fewest trials that will do", unit="trials", at_least=True, points=2)],
     deal=lambda d: {
         "level": d.between(0.8, 0.95, 0.01),
         "margin": d.between(0.01, 0.025, 0.001),
@@ -143,7 +143,7 @@ q6 = Problem(
     """`lower` and `upper` are NumPy arrays with one interval for each trial, and `truth` is a
     number. No fit has failed. Return three numbers, in this order: the estimated coverage, its
     plug-in Monte Carlo standard error, and the mean width of the intervals.""",
-    [Function("function", "summarise(lower, upper, truth)", points=4)],
+    [Function("function", "summarise(lower, upper, truth)", tolerance=0.005, points=4)],
     deal=lambda d: {"inputs": [_test_inputs(d) for _ in range(3)]},
 )
 

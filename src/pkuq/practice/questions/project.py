@@ -33,12 +33,12 @@ def _study(name: str, label: str, points: float) -> Study:
 q1 = _question(
     "q1",
     "Design the study",
-    """Your drug has CL = {CL} L/h, V = {V} L and a diffusion scale of σ = {sigma} per √h; the other
-    three parameters keep their defaults. You can afford {budget} samples in all (subjects × samples
-    each), within 24 h of a 500 mg bolus. Choose a design for estimating CL, V and σ, and give your
-    reasons in about 100 words. How many trials will estimate a coverage near 0.90 with a Monte
-    Carlo standard error of at most {se}?""",
-    Number("trials", "The fewest trials that will do", unit="trials", figures=3, points=2),
+    """Your drug has CL = {CL} L/h, V = {V} L and a diffusion scale of σ = {sigma} per √hour; the
+    other three parameters keep their defaults. You can afford {budget} samples in all (subjects ×
+    samples each), within 24 h of a 500 mg bolus. Choose a design for estimating CL, V and σ, and
+    give your reasons in about 100 words. How many trials will estimate a coverage near 0.90 with a
+    Monte Carlo standard error of at most {se}?""",
+    Number("trials", "The fewest trials that will do", unit="trials", at_least=True, points=2),
     Written("reasons", "Your subjects and times, and why", points=4),
 )
 
@@ -46,7 +46,7 @@ q2 = _question(
     "q2",
     "Run it",
     """Run at least that many trials of your design at your truth, with the default prior, nominal
-    90% intervals and the seed {seed}. Record the study, and derive these from its counts for σ.
+    90% intervals and the seed {seed:d}. Record the study, and derive these from its counts for σ.
     Leave failed fits out of the first three, and count them in the last.""",
     _study("study", "The study", 2),
     Number("coverage", "Estimated coverage of σ", proportion=True, tolerance=0),
@@ -71,8 +71,8 @@ q4 = _question(
     "q4",
     "Test a cure",
     """Change one thing that your diagnosis points to, such as the design or the prior. Keep the
-    truth and the level, and run a second study with another seed, so that the two are independent.
-    Compare their intervals for σ, leaving out any failed fits.""",
+    truth, the level and the number of trials, and run a second study with another seed, so that the
+    two are independent. Compare their intervals for σ, leaving out any failed fits.""",
     _study("before", "The first study", 0),
     _study("after", "The second study", 2),
     Number("change", "Coverage after minus coverage before", proportion=True, tolerance=0.02),

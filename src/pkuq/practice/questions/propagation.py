@@ -10,9 +10,10 @@ from pkuq.practice.parts import Choice, Function, Number
 q1 = Problem(
     "q1",
     "Build the matrix",
-    """An Emax fit, R = S × C / (C + K), reports a relative standard error of {rse_s}% for
-    S = {s} points, and a standard error of {se_k} mg/L for K. The correlation of the two estimates
-    is {rho}. Find these entries of their covariance matrix, and its determinant.""",
+    """An Emax fit, R = S × C / (C + K), reports S = {s} points with a relative standard error
+    (the SE as a share of the estimate) of {rse_s}%, and a standard error of {se_k} mg/L for K. The
+    correlation of the two estimates is {rho}. Find these entries of their covariance matrix, and
+    its determinant.""",
     [
         Number("variance_s", "Variance of S", unit="points²"),
         Number("covariance", "Covariance of S and K", unit="points × mg/L", points=2),
@@ -38,15 +39,15 @@ q2 = Problem(
     Turn the independent standard normal values Z₁ = {z1} and Z₂ = {z2} into one joint draw,
     building S from Z₁ alone and K from both. Then predict the response at C = {c} mg/L.""",
     [
-        Number("s_draw", "The draw of S", unit="points", figures=3),
-        Number("k_draw", "The draw of K", unit="mg/L", figures=3, points=2),
-        Number("response", "The response for that draw", unit="points", figures=3),
+        Number("s_draw", "The draw of S", unit="points"),
+        Number("k_draw", "The draw of K", unit="mg/L", points=2),
+        Number("response", "The response for that draw", unit="points"),
     ],
     deal=lambda d: {
         "s": d.between(40, 60, 10),
-        "k": d.between(8, 12, 2),
+        "k": d.between(6, 7, 0.5),
         "var_s": (se_s := d.between(4, 6)) ** 2,
-        "var_k": (se_k := d.pick(2, 2.5)) ** 2,
+        "var_k": (se_k := d.pick(1.5, 2)) ** 2,
         "cov": round(d.pick(0.6, 0.7, 0.8) * se_s * se_k, 2),
         "z1": (side := d.pick(-1, 1)) * d.pick(0.8, 1.1, 1.4),
         "z2": -side * d.pick(0.7, 1.0, 1.3),
@@ -55,8 +56,9 @@ q2 = Problem(
 )
 
 
-def _fit(d: Dealer) -> dict[str, Any]:
-    s, k = d.between(40, 60, 5), d.between(8, 12)
+def _fit(d: Dealer, scale: int = 1) -> dict[str, Any]:
+    """A larger ``scale`` of response keeps a variance apart from any SD that a slip gives."""
+    s, k = scale * d.between(40, 60, 5), d.between(8, 12)
     return {
         "s": s,
         "se_s": round(s * d.pick(0.14, 0.16, 0.18), 1),
@@ -79,7 +81,7 @@ q3 = Problem(
         Number("sd", "First-order SD of R", unit="points", tolerance=0.01, points=3),
         Number("sd_shuffled", "The same, after shuffling", unit="points", tolerance=0.01),
     ],
-    deal=lambda d: {**_fit(d), "c": d.pick(6, 8, 10, 12)},
+    deal=lambda d: {**_fit(d, 2), "c": d.pick(6, 8, 10, 12)},
 )
 
 q4 = Problem(
@@ -95,7 +97,7 @@ q4 = Problem(
             options=["too wide", "too narrow", "the right width"],
         ),
     ],
-    deal=lambda d: {**_fit(d), **d.pick({"low": 1, "high": 10}, {"low": 12, "high": 60})},
+    deal=lambda d: {**_fit(d, 2), **d.pick({"low": 1, "high": 10}, {"low": 12, "high": 60})},
 )
 
 q5 = Problem(
@@ -128,10 +130,17 @@ q6 = Problem(
     "q6",
     "Write the simulation",
     """`z` is a NumPy array of independent standard normal values, with one row for each draw and
-    two columns, Z₁ and Z₂. `estimates` holds S and K, and `covariance` is their 2 × 2 matrix.
+    two columns, Z₁ and Z₂. `estimates` is the array [S, K], and `covariance` their 2 × 2 array.
     Return an array with the response at `exposure` for each row's joint draw. Build S from Z₁
     alone and K from both, and draw no random numbers of your own.""",
-    [Function("function", "simulate_response(z, estimates, covariance, exposure)", points=4)],
+    [
+        Function(
+            "function",
+            "simulate_response(z, estimates, covariance, exposure)",
+            tolerance=0.005,
+            points=4,
+        )
+    ],
     deal=lambda d: {"inputs": [_test_inputs(d) for _ in range(3)]},
 )
 
