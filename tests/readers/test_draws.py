@@ -39,11 +39,6 @@ def test_a_chain_that_stopped_early_is_reported(write, capsys):
     assert "2 of 1,000 draws" in capsys.readouterr().out
 
 
-def test_the_mean_row_of_a_variational_fit_is_no_draw(write):
-    path = write("# method = variational\nlp__,log_p__,CL\n0,0,5\n0,-1,4\n0,-2,6\n")
-    assert read_draws(path)["CL"].tolist() == [4, 6]
-
-
 def test_psn_bootstrap(write, capsys):
     draws = read_draws(write(PSN))
     assert draws.to_dict("list") == {"CL": [5.1, 5.2, 5.3], "OMEGA(1,1)": [0.11, 0.12, 0]}
@@ -71,7 +66,8 @@ def test_counters_and_text_are_set_aside_and_gaps_kept(write, capsys):
         ("draw,S\n1,40\n2,42\nMean,41\n", "line 4: this row is a summary"),
         ("draw,parameter,value\n1,S,40\n1,K,10\n", "one column a parameter"),
         ("S,K\n", "no draws"),
-        ("# method = optimize\nlp__,CL\n-1,5\n", "optimisation"),
+        ("# method = optimize\nlp__,CL\n-1,5\n", "optimize, not its sampler"),
+        ("# method = variational\nlp__,CL\n0,5\n0,4\n", "variational, not its sampler"),
     ],
 )
 def test_refusals(write, content, message):

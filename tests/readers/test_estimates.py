@@ -46,7 +46,6 @@ def test_forms_of_the_estimates(write, coef):
         ",S,K\nS,36\nK,9,4\n",
         "S,36\nK,9,4\n",
         "36\n9,4\n",
-        ",S,K,Remark\nS,36,9,checked\nK,9,4,checked\n",
     ],
 )
 def test_forms_of_the_matrix(write, vcov):
@@ -56,7 +55,23 @@ def test_forms_of_the_matrix(write, vcov):
 def test_ses_with_a_correlation_matrix(write):
     correlation = write(",S,K\nS,1,0.75\nK,,1\n", "c.csv")
     assert_worked_example(read_estimates(write(SUMMARY), correlation=correlation))
-    assert_worked_example(read_estimates(write("name,est,se,S,K\nS,40,6,1,\nK,10,2,0.75,1\n")))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("name,est,se,S,K\nS,40,6,1,\nK,10,2,0.75,1\n", "matrix beside the estimates"),
+        ("name,est,SE (%)\nS,40,15\nK,10,20\n", "no SEs"),
+        ("name,est,%SE\nS,40,15\nK,10,20\n", "no SEs"),
+    ],
+)
+def test_tables_that_would_pass_for_independent_ses(write, content, message):
+    with pytest.raises(ValueError, match=message):
+        read_estimates(write(content))
+
+
+def test_a_parameter_may_be_called_total(write):
+    assert read_estimates(write("name,est,se\nrenal,1,1\ntotal,2,1\n")).names == ["renal", "total"]
 
 
 def test_estimates_and_matrix_on_two_sheets(tmp_path):

@@ -48,6 +48,24 @@ def test_limits_from_estimate_and_se(write, capsys):
     )
 
 
+@pytest.mark.parametrize(
+    ("header", "given", "recorded"),
+    [
+        ("estimate,se", None, 0.9),
+        ("estimate,se", 0.8, 0.8),
+        ("lower,upper", 0.8, 0.8),
+        ("lower,upper", None, None),
+        ("lower95,upper95", None, 0.95),
+        ("2.5 %,97.5 %", None, 0.95),
+        ("q5,q95", None, None),
+    ],
+)
+def test_coverage_is_told_the_level(write, header, given, recorded):
+    study = read_intervals(write(f"{header}\n4,6\n"), truth=5, level=given)
+    assert study.attrs.get("level") == recorded
+    assert coverage(study)["nominal"].item() == (recorded or 0.9)
+
+
 def test_any_column_can_be_named(write):
     path = write("from,to,target,arm,b\n4,6,5,x,1\n")
     study = read_intervals(path, lower="from", upper="to", truth="target", method="arm", trial="b")

@@ -29,8 +29,17 @@ def test_a_value_of_one_fits_both_scales(folder):
     path = folder(PARAMETERS.replace("0.2,,0.01", "1.0001,,0.05"), LOG)
     with pytest.raises(ValueError, match=r"scale of Cl_pop cannot be settled.*log="):
         read_estimates(path)
-    assert read_estimates(path, log=["Cl_pop"]).log == ["Cl_pop"]
-    assert read_estimates(path, log=[]).log == []
+    matrix = path / "FisherInformation" / "covarianceEstimatesLin.txt"
+    fit = read_estimates(path / "populationParameters.txt", covariance=matrix, log=["Cl_pop"])
+    assert fit.log == ["Cl_pop"]
+
+
+def test_negative_draws_of_an_omega_are_counted(folder):
+    parameters = "parameter,value,se_lin\ngamma_pop,0.1,0.1\nomega_Cl,0.1,0.1\n"
+    fit = read_estimates(folder(parameters, "gamma_pop,0.01,0\nomega_Cl,0,0.01\n"))
+    with pytest.warns(UserWarning, match="omega_Cl is negative") as caught:
+        negative = (fit.draw(1000, rng=1)["omega_Cl"] < 0).sum()
+    assert [f"{negative} of 1,000" in str(warning.message) for warning in caught] == [True]
 
 
 def test_choosing_between_two_methods(folder, write):

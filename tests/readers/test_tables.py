@@ -32,9 +32,6 @@ SAVED = {
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "comments": "# made, by, hand, today\n" + CLEAN + "# end\n",
     "units": CLEAN.replace("high\n", "high\n,mg/L,(h)\n"),
-    "total": CLEAN + "Total,1.375,2.25\n",
-    "footnote": CLEAN + "\nAll values are rounded\n",
-    "code fence": f"```csv\n{CLEAN}```\n",
 }
 
 
@@ -48,9 +45,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(write, form, expect):
         assert numbers(table, column).tolist() == pytest.approx(EXPECTED[column], rel=1e-14)
 
 
-@pytest.mark.parametrize(
-    ("form", "line"), [("title", 1), ("units", 2), ("total", 4), ("footnote", 5), ("empty rows", 4)]
-)
+@pytest.mark.parametrize(("form", "line"), [("title", 1), ("units", 2), ("empty rows", 4)])
 def test_lines_set_aside_are_noted(write, form, line):
     assert f"line {line}" in read_table(write(SAVED[form])).attrs["notes"][0]
 
@@ -81,6 +76,11 @@ def test_workbook_with_a_title_a_margin_and_a_second_sheet(tmp_path):
         ('a,b\n"two\nlines",2\nx,2,3\n', "line 4: 3 fields"),
         ('a,b\n1,2\n1,"2\n3,4\n', "line 3: a quote is never closed"),
         ("a,a\n1,2\n", "line 1: more than one column is named 'a'"),
+        (CLEAN + "Total,1.375,2.25\n", "line 4: this row is a summary"),
+        ("rep,b\n1,2\n2,4\nMean,3\n", "line 4: this row is a summary"),
+        (CLEAN + "\nAll values are rounded\n", "line 5: this row is a summary or a footnote"),
+        (f"```csv\n{CLEAN}```\n", "line 5: this row is a summary or a footnote"),
+        ("a,b\n-,-\n3,4\n", "line 2: these dashes could be units"),
         ("1,2\n3,4\n", "line 1: expected column names"),
         ("", "line 1: the file is empty"),
     ],
@@ -101,13 +101,13 @@ def test_other_files_are_refused(write, tmp_path):
         sample("run2.ext")
 
 
-@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_CELLS", "MAX_COLUMNS", "MAX_WORKBOOK_BYTES"])
+@pytest.mark.parametrize("limit", files.LIMITS)
 def test_size_limits(write, tmp_path, monkeypatch, limit):
     path = write(CLEAN)
-    if "WORKBOOK" in limit:
+    if "unpacked" in limit:
         pd.DataFrame(EXPECTED).to_excel(path := tmp_path / "book.xlsx")
-    monkeypatch.setattr(files, limit, 2)
-    with pytest.raises(ValueError, match="limit"):
+    monkeypatch.setitem(files.LIMITS, limit, 2)
+    with pytest.raises(ValueError, match=f"{limit}; the limit is 2"):
         read_table(path)
 
 
@@ -117,7 +117,10 @@ def test_a_number_with_two_readings_needs_the_decimal_mark(write):
         numbers(read_table(path), "a")
     assert numbers(read_table(path, decimal=","), "a").tolist() == [1.25]
     assert numbers(read_table(path, decimal="."), "a").tolist() == [1250]
-    assert numbers(read_table(write("a;b\n1.250,5;0,5\n")), "a").tolist() == [1250.5]
+    with pytest.raises(ValueError, match="could have a decimal mark"):
+        numbers(read_table(write("a;b\n1.250;800\n")), "a")
+    with pytest.raises(ValueError, match="is not a number"):
+        numbers(read_table(write("a;b\n1.250,5;0,5\n")), "a")
 
 
 def test_a_row_of_missing_values_is_not_an_empty_row(write):
@@ -143,6 +146,11 @@ def test_cells_of_several_lines_keep_later_line_numbers_true(write):
         2: {"id": "001", "mark": "7,5", "note": "Good.\n\n# But; why?"},
         5: {"id": "002", "mark": "", "note": ""},
     }
+
+
+def test_a_workbook_is_indexed_by_its_own_rows(tmp_path):
+    pd.DataFrame({"id": ["a", "b"], "note": ["x\ny", "z"]}).to_excel(tmp_path / "book.xlsx")
+    assert list(read_table(tmp_path / "book.xlsx", text=True).index) == [2, 3]
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

@@ -15,7 +15,7 @@ EXPECTED = {
     "content",
     [
         "subject,time,dose,concentration\n1,1,500,9.5\n1,8,500,4\n2,1,250,5\n",
-        "ID;Time (h);Dose (mg);Conc (mg/L)\n1;1;500;9,5\n1;8;;4\n2;1;250;5\n",
+        "ID;Time (h);Dose (mg);Conc (mg/L)\n1;1;500;9,5\n1;8;500;4\n2;1;250;5\n",
         "id,time,amt,dv\n1,1,500,9.5\n1,8,500,4\n2,1,250,5\n",
         "id,time,dose,dv\n1,0,500,\n1,1,,9.5\n1,8,,4\n2,0,250,\n2,1,,5\n",
         "ID,TIME,AMT,DV\n1,0,500,.\n1,1,.,9.5\n1,8,.,4\n2,0,250,.\n2,1,.,5\n",
@@ -23,7 +23,7 @@ EXPECTED = {
         "ID,TIME,AMT,DV,EVID,CMT,RATE\n1,2,500,.,1,1,0\n1,3,.,9.5,0,1,.\n1,10,.,4,0,1,.\n"
         "2,0,250,.,4,1,0\n2,1,.,5,0,1,.\n",
     ],
-    ids=["plain", "dose once", "amt", "dose rows", "NONMEM", "spaces", "late dose"],
+    ids=["plain", "units", "amt", "dose rows", "NONMEM", "spaces", "late dose"],
 )
 def test_layouts(write, content):
     assert read_trial(write(content)).to_dict("list") == EXPECTED
@@ -67,9 +67,15 @@ C,1,5,.,99,0,0,0
         assert part in shown
 
 
-def test_minutes_are_pointed_out(write, capsys):
-    read_trial(write("id,Time (min),conc\n1,30,9\n"), dose=1)
-    assert "expects hours" in capsys.readouterr().out
+def test_other_units_are_pointed_out(write):
+    time, dose = read_trial(write("id,Time (min),conc,Dose (mg/kg)\n1,30,9,2\n")).attrs["notes"]
+    assert "expects hours" in time
+    assert "expects a whole dose" in dose
+
+
+def test_logs_are_not_taken_for_concentrations(write):
+    with pytest.raises(ValueError, match="no concentration column"):
+        read_trial(write("id,time,conc (log)\n1,1,2\n"), dose=1)
 
 
 @pytest.mark.parametrize(
@@ -80,15 +86,18 @@ def test_minutes_are_pointed_out(write, capsys):
         ("AMT,SS\n1,0,.,500,1\n1,1,9,.,.\n", "steady state"),
         ("AMT,RATE\n1,0,.,500,-2\n1,1,9,.,.\n", "line 2: this is an infusion"),
         ("AMT,TINF\n1,0,.,500,0.5\n1,1,9,.,.\n", "an infusion"),
-        ("AMT,CMT\n1,0,.,500,1\n1,1,9,.,2\n", "line 2: the dose goes into another compartment"),
-        ("AMT,DVID\n1,0,.,500,0\n1,1,9,.,1\n1,1,70,.,2\n", "line 4: a second kind"),
+        ("AMT,CMT\n1,0,.,500,1\n1,1,9,.,2\n", "line 2: this is a dose into another compartment"),
+        ("AMT,DVID\n1,0,.,500,0\n1,1,9,.,1\n1,1,70,.,2\n", "line 4: this is a second kind"),
         ("AMT,EVID\n1,0,.,500,1\n1,1,.,.,3\n", "a reset"),
         ("AMT,EVID\n1,0,.,500,1\n1,1,9,.,0\n1,2,9,500,0\n", "line 4: AMT gives a dose"),
         ("AMT\n1,0,.,500\n1,1,9,.\n2,1,9,.\n", "line 4: this subject has no dose"),
         ("dose\n1,1,9,500\n1,2,8,250\n", "repeat doses"),
         ("dose\n1,0,.,500\n1,1,9,.\n1,12,.,500\n", "line 4: repeat doses"),
         ("dose,period\n1,1,9,500,1\n1,1,8,500,2\n", "line 3: this is repeat doses"),
-        ("dose,TAD\n1,1,9,500,1\n1,25,8,500,1\n", "line 3: repeat doses"),
+        ("dose,TAD\n1,1,9,500,1\n1,25,8,500,1\n", "line 3: this is repeat doses"),
+        ("dose\n1,1,9,500\n1,2,8,\n", "line 2: .*dose on every row"),
+        ("dose\n1,1,BLQ,500\n1,2,8,\n", "line 2: .*dose on every row"),
+        ("AMT,DAY\n1,8,.,500,1\n1,10,9,.,1\n1,9,2,.,2\n", "line 4: the time starts again"),
         ("dose,route\n1,1,9,500,oral\n", "route other than"),
         ("dose\n1,1,-0.5,500\n", "line 2: the concentration is negative"),
         ("dose\n1,1,9,-500\n", "line 2: the dose is negative"),

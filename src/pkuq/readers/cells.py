@@ -1,6 +1,5 @@
 """What the cells of a table mean: column names, numbers and missing values."""
 
-import math
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -9,21 +8,19 @@ import pandas as pd
 
 from pkuq.checks import listed
 
-MISSING = ("", ".", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "#N/A", "<NA>")
+MISSING = {"", ".", "-", "–", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "#N/A", "#NUM!", "#DIV/0!"}
 SE_NAMES = ["se", "std.error", "std.err", "standard error"]
-NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([ed][-+−]?\d+)?", re.IGNORECASE)
+NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 # 1,250 and 1.250 are each 1250 in one country and 1.25 in another.
 TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
-
-_NO_VALUE = {word.casefold() for word in MISSING} | {"none", "-", "–", "—", "#num!", "#div/0!"}
-_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
+# 'SE (%)' is no SE, 'conc (log)' no concentration, and the brackets of 'beta[1]' no unit.
+_UNIT = re.compile(r"(?<=\S)\s*[(\[](?![\d,\s]+[)\]]|log|ln|%)[^()\[\]]*[)\]]\s*$")
 
 
 @lru_cache(maxsize=4096, typed=True)
 def key(name: object) -> str:
     """A column name without case, punctuation or a unit: ' Time (h)' gives 'time'."""
-    without_unit = re.sub(r"(?<=\S)\s*[(\[](?![\d,\s]+[)\]])[^()\[\]]*[)\]]\s*$", "", str(name))
-    return re.sub(r"[\W_]", "", without_unit).casefold()
+    return re.sub(r"[^\w%]|_", "", _UNIT.sub("", str(name).casefold()))
 
 
 def find_column(
@@ -56,24 +53,32 @@ def find_column(
 
 def numbers(table: pd.DataFrame, column: str | int) -> "pd.Series[float]":
     """A column of `read_table` as floats, NaN where missing. Other text is refused by line."""
-    cells = table[column]
+    cells, decimal, given = table[column], table.attrs["decimal"], table.attrs["decimal_given"]
     if pd.api.types.is_numeric_dtype(cells):
         return cells.astype(float)
+    thousands = "," if decimal == "." else "."
     values = {}
     for line, cell in cells.dropna().drop_duplicates().items():
         try:
-            values[cell] = _number(str(cell), table.attrs["decimal"], table.attrs["decimal_given"])
+            values[cell] = _number(str(cell), thousands, given)
         except ValueError as error:
-            raise ValueError(f"{place(table, line)}, column {column!r}: {error}") from None
+            place = f"{table.attrs['source']}, line {line}, column {column!r}"
+            raise ValueError(f"{place}: {error}") from None
     return cells.map(values).astype(float)
 
 
-def is_text(cells: pd.Series) -> bool:
-    """Whether a column holds only words. (0.5), 0.5- and 5% are numbers that need an error."""
-    if pd.api.types.is_numeric_dtype(cells):
-        return False
-    words = [cell for cell in cells.dropna().unique() if cell.casefold() not in _NO_VALUE]
-    return bool(words) and not any(NUMBER.fullmatch(cell.strip("()<>%- ")) for cell in words)
+def _number(cell: str, thousands: str, given: bool) -> float:
+    if thousands in cell and TWO_READINGS.fullmatch(cell):
+        if not given:
+            raise ValueError(
+                f"{cell!r} could have a decimal mark or a thousands mark. "
+                "Say which is the decimal mark, with decimal='.' or decimal=','."
+            )
+        cell = cell.replace(thousands, "")
+    try:
+        return float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        raise ValueError(f"{cell[:80]!r} is not a number.") from None
 
 
 def labels(cells: pd.Series) -> pd.Series:
@@ -83,15 +88,16 @@ def labels(cells: pd.Series) -> pd.Series:
     return cells
 
 
-def place(table: pd.DataFrame, line: object) -> str:
-    """The file and the line, to open a message."""
-    return f"{table.attrs['source']}, line {line}"
+def is_text(cells: pd.Series) -> bool:
+    """Whether a column holds only words. (0.5), 0.5- and 5% are numbers that need an error."""
+    words = [] if pd.api.types.is_numeric_dtype(cells) else cells.dropna().unique()
+    return len(words) > 0 and not any(NUMBER.fullmatch(cell.strip("()<>%- ")) for cell in words)
 
 
 def refuse(table: pd.DataFrame, rows: "pd.Series[bool]", cause: str) -> None:
     """Raise an error about the first marked row, if there is one."""
     if rows.any():
-        raise ValueError(f"{place(table, rows.idxmax())}: {cause}")
+        raise ValueError(f"{table.attrs['source']}, line {rows.idxmax()}: {cause}")
 
 
 def lines(rows: "pd.Series[bool]") -> str:
@@ -100,37 +106,9 @@ def lines(rows: "pd.Series[bool]") -> str:
     return f"line{'s' * (len(marked) > 1)} {listed(marked, most=8)}"
 
 
-def comment_notes(table: pd.DataFrame) -> list[str]:
-    """A note on the comments below the header, which may be rows that were switched off."""
-    below = [line for line in table.attrs["comments"] if line > table.attrs["top"]]
-    return [f"Set aside as a # comment: line {listed(below, most=8)}."] if below else []
-
-
-def show(notes: Iterable[str], quiet: bool) -> None:
-    """Print what a reader noticed, since a result that is assigned is never displayed."""
-    for note in () if quiet else notes:
-        print(note)
-
-
 def report(table: pd.DataFrame, notes: list[str], quiet: bool) -> pd.DataFrame:
-    """Show the notes, and keep them in ``table.attrs["notes"]``."""
-    show(notes, quiet)
+    """Keep the notes, and print them, since a result that is assigned is never displayed."""
+    if notes and not quiet:
+        print(*notes, sep="\n")
     table.attrs = {"notes": tuple(notes)}
     return table
-
-
-def _number(cell: str, decimal: str, decimal_given: bool) -> float:
-    if cell.casefold() in _NO_VALUE:
-        return math.nan
-    if cell.casefold().lstrip("+-") in ("inf", "infinity"):
-        return float(cell)
-    if TWO_READINGS.fullmatch(cell) and decimal not in cell and not decimal_given:
-        raise ValueError(
-            f"{cell!r} could have a decimal mark or a thousands mark. "
-            "Say which is the decimal mark, with decimal='.' or decimal=','."
-        )
-    if (grouped := _GROUPED.fullmatch(cell)) and (grouped[1] != decimal or grouped[3]):
-        cell = cell.replace(grouped[1], "")
-    if not NUMBER.fullmatch(cell):
-        raise ValueError(f"{cell[:80]!r} is not a number.")
-    return float(cell.lower().translate(str.maketrans(",−d", ".-e")))

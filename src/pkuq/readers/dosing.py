@@ -11,10 +11,12 @@ _ITEMS = {
     "lloq": ["lloq", "loq"],
     "duration": ["dur", "duration", "tinf"],
     "occasion": ["occ", "occasion", "period"],
+    "day": ["day", "date", "dat1", "dat2", "dat3"],
     "analyte": ["dvid", "ytype", "analyte"],
     **{name: [name] for name in ("evid", "mdv", "rate", "addl", "ss", "cmt", "route", "tad")},
 }
 EVENT_COLUMNS = ["dose", *(name for names in _ITEMS.values() for name in names)]
+_BOLUS = ["iv", "bolus", "ivbolus", "intravenous", "intravenousbolus"]
 _ONLY_BOLUS = "The model takes one intravenous bolus a subject."
 _YES_NO = {"yes": "1", "y": "1", "true": "1", "no": "0", "n": "0", "false": "0"}
 
@@ -30,15 +32,19 @@ def item(table: pd.DataFrame, name: str) -> "pd.Series[float]":
     return numbers(table, column).fillna(0)
 
 
-def refuse_other_designs(table: pd.DataFrame, subjects: pd.Series) -> None:
+def refuse_other_designs(
+    table: pd.DataFrame, subjects: pd.Series, times: "pd.Series[float]"
+) -> None:
     """Refuse infusions, repeat doses, other routes and more than one kind of observation."""
-    evid = item(table, "evid")
-    observed = (evid == 0) & (item(table, "mdv") == 0)
+    evid, since = item(table, "evid"), item(table, "tad")
+    dosed_at = (times - since).where(since > 0)
+    later = dosed_at - dosed_at.groupby(subjects).transform("min") > 1  # more than rounding
     refused = {
         "an infusion (RATE)": item(table, "rate") != 0,
         "an infusion (it has a duration)": item(table, "duration") != 0,
         "repeat doses (ADDL)": item(table, "addl") != 0,
         "repeat doses at steady state (SS)": item(table, "ss") != 0,
+        "repeat doses (TAD counts from a later one)": later,
         "a reset or an unknown event (EVID)": ~evid.isin([0, 1, 2, 4]),
     }
     if column := _column(table, "occasion"):
@@ -46,21 +52,22 @@ def refuse_other_designs(table: pd.DataFrame, subjects: pd.Series) -> None:
         first = occasions.groupby(subjects).transform("first")
         refused[f"repeat doses (a second {column})"] = occasions != first
     if column := _column(table, "route"):
-        routes = table[column].dropna()
-        bolus = ("iv", "bolus", "ivbolus", "intravenous", "intravenousbolus")
-        others = [route for route in routes.unique() if key(route) not in bolus]
-        refused[f"a {column} other than 'IV' or 'bolus'"] = routes.isin(others)
+        refused[f"a {column} other than 'IV' or 'bolus'"] = ~(
+            table[column].dropna().map(key).isin(_BOLUS)
+        )
+    dosed = _records(table, item(table, "amt"))
+    observed = ~dosed & (evid == 0) & (item(table, "mdv") == 0)
+    for column in filter(None, (_column(table, "analyte"), _column(table, "cmt"))):
+        other = table[column].notna() & ~table[column].isin(table[column][observed].dropna()[:1])
+        refused[f"a second kind of observation ({column})"] = other & observed
+        if key(column) == "cmt" and table[column][observed].notna().any():
+            refused["a dose into another compartment (CMT), as an oral one is"] = other & dosed
     for what, rows in refused.items():
         refuse(table, rows, f"this is {what}. {_ONLY_BOLUS}")
-    for name in ("analyte", "cmt"):
-        if column := _column(table, name):
-            kinds = table[column][observed & ((evid != 0) | ~_dose_events(table))].dropna()
-            cause = f"a second kind of observation ({column}). The model takes one concentration."
-            refuse(table, ~kinds.isin(kinds[:1]), cause)
-            if name == "cmt" and len(kinds):
-                elsewhere = table[column].notna() & ~table[column].isin(kinds[:1])
-                cause = "the dose goes into another compartment (CMT), as an oral dose does."
-                refuse(table, _dose_events(table) & elsewhere, f"{cause} {_ONLY_BOLUS}")
+    if column := _column(table, "day"):
+        days = table[column].ffill()
+        again = (days != days.groupby(subjects).shift()) & (times.groupby(subjects).diff() <= 0)
+        refuse(table, again, f"the time starts again on another {column}. Count it from the dose.")
 
 
 def doses(
@@ -90,26 +97,25 @@ def doses(
         amounts = pd.Series(checks.positive("dose", dose), table.index)
     refuse(table, ~amounts.between(0, float("inf"), "left"), "the dose is negative or infinite.")
 
-    record = _dose_events(table)
+    record = _records(table, amounts)
+    start, before = pd.Series(0.0, table.index), times < 0
     if record.any():
+        unmarked = (item(table, "evid") == 0) & (item(table, "mdv") == 0)
+        late = (times > 0) & (item(table, "amt") == 0)  # outside NONMEM's layout, a sample
+        cause = "repeat doses, or a gap. Give the dose on every row, or once, alone, at time 0."
+        refuse(table, record & unmarked & ((values > 0) | late), cause)
         stray = ~record & (item(table, "amt") > 0) & bool((item(table, "amt") == 0).any())
         refuse(table, stray, "AMT gives a dose, but EVID says that this is no dose record.")
-        again = record & (record.groupby(subjects).cumsum() > 1)
-        refuse(table, again, f"repeat doses: this is the subject's second. {_ONLY_BOLUS}")
+        so_far = record.groupby(subjects).cumsum()
+        refuse(table, so_far > 1, f"repeat doses: this is the subject's second. {_ONLY_BOLUS}")
         amounts = amounts.where(record, 0)
         start = times.where(record).groupby(subjects).transform("max")
         # NONMEM takes records in order: a sample at the dose's time, but above it, is pre-dose.
-        above = record.groupby(subjects).cumsum() == 0
-        before = (times < start) | ((times == start) & above)
-    else:
-        start, before = pd.Series(0.0, table.index), times < 0
-        since = item(table, "tad")
-        dosed_at = (times - since).where(since > 0)
-        later = dosed_at - dosed_at.groupby(subjects).transform("min") > 1  # more than rounding
-        refuse(table, later, f"repeat doses: TAD counts from a later dose. {_ONLY_BOLUS}")
-        record = _plain_dose_rows(table, subjects, times, values, amounts)
+        before = (times < start) | ((times == start) & (so_far == 0))
     amount = amounts.groupby(subjects).transform("max")
     refuse(table, amount == 0, "this subject has no dose.")
+    changed = (amounts > 0) & (amounts != amount)
+    refuse(table, changed, f"repeat doses: the subject's dose changes. {_ONLY_BOLUS}")
     return pd.DataFrame({"amount": amount, "time": start, "record": record, "before": before})
 
 
@@ -117,32 +123,8 @@ def _column(table: pd.DataFrame, name: str) -> str | None:
     return next((column for column in table.columns if key(column) in _ITEMS[name]), None)
 
 
-def _dose_events(table: pd.DataFrame) -> "pd.Series[bool]":
-    """NONMEM's dose records. An AMT on every row is only a plain table's dose column."""
+def _records(table: pd.DataFrame, amounts: "pd.Series[float]") -> "pd.Series[bool]":
+    """The rows that record a dose. An amount on every row is only a plain table's dose column."""
     if _column(table, "evid"):
         return item(table, "evid").isin([1, 4])
-    dosed = item(table, "amt") > 0
-    return dosed & (not dosed.all())
-
-
-def _plain_dose_rows(
-    table: pd.DataFrame,
-    subjects: pd.Series,
-    times: "pd.Series[float]",
-    values: "pd.Series[float]",
-    amounts: "pd.Series[float]",
-) -> "pd.Series[bool]":
-    """A plain table gives the dose on every row, or once. Find the rows that give nothing else."""
-    given = amounts > 0
-    largest = amounts.groupby(subjects).transform("max")
-    cause = f"repeat doses: the subject's dose changes. {_ONLY_BOLUS}"
-    refuse(table, given & (amounts != largest), cause)
-    sparse = ~given.groupby(subjects).transform("all")
-    earliest = times.where(times >= 0).groupby(subjects).transform("min")
-    refuse(
-        table,
-        sparse & given & (times > 0) & ((times > earliest) | values.isna()),
-        f"repeat doses, a late dose or a dose column with gaps. {_ONLY_BOLUS} "
-        "Give its size on every row of the subject, or only on the first.",
-    )
-    return sparse & given & (times == 0) & ~(values > 0)
+    return (amounts > 0) & (not (amounts > 0).all())

@@ -11,16 +11,7 @@ import pandas as pd
 
 from pkuq.checks import listed
 from pkuq.readers import files
-from pkuq.readers.cells import (
-    comment_notes,
-    find_column,
-    is_text,
-    key,
-    lines,
-    numbers,
-    refuse,
-    report,
-)
+from pkuq.readers.cells import find_column, is_text, key, lines, numbers, report
 from pkuq.readers.files import File
 from pkuq.readers.tables import read_table
 
@@ -57,40 +48,21 @@ def read_draws(
     chosen = _files(paths)
     parts: list[pd.DataFrame] = []
     notes: list[str] = []
-    aside: dict[str, None] = {}
     for file in chosen:
         table = read_table(file, expect=expect, sheet=sheet, decimal=decimal)
-        keys = {key(column): column for column in table.columns}
-        is_psn = {"model", "ofv", "minimizationsuccessful"} <= set(keys)
-        if successful_only and not is_psn:
-            raise ValueError(f"successful_only= needs PsN's raw results, which {file.name} is not.")
-        rows, found = _psn_rows(table, keys, successful_only) if is_psn else _stan_rows(table, keys)
-        if rows.empty:
-            raise ValueError(f"{file.name} has no draws.")
-        if columns is not None:
-            names = [str(find_column(rows, "columns", [], name)) for name in columns]
-        else:
-            names = (
-                _psn_parameters(list(rows.columns), keys["ofv"]) if is_psn else _parameters(rows)
-            )
-        part = _numeric(rows, names)
-        if parts and set(names) != set(parts[0]):
+        draws, found = _draws(table, columns, successful_only)
+        if parts and (odd := set(draws) ^ set(parts[0])):
             raise ValueError(
                 f"{file.name} and {chosen[0].name} do not have the same parameters: "
-                f"only one has {listed(sorted(set(names) ^ set(parts[0].columns)))}."
+                f"only one has {listed(sorted(map(str, odd)))}."
             )
-        if (gaps := ~part.abs().lt(math.inf).all(axis=1)).any():
-            found.append(f"Kept, though a value is missing or infinite: {lines(gaps)}.")
-        prefix = f"{file.name}: " if len(chosen) > 1 else ""
-        notes += [prefix + note for note in table.attrs["notes"] + found]
-        aside |= dict.fromkeys(rows.columns.drop(names))
-        parts.append(part)
-    if aside and columns is None:
+        notes += [f"{file.name}: {note}" if len(chosen) > 1 else note for note in found]
+        parts.append(draws)
+    if columns is None and len(aside := table.columns.drop(draws.columns)):
         notes.append(f"Set aside as not parameters: {listed(aside, most=8)}.")
-    draws = pd.concat(parts, ignore_index=True)
     if len(parts) > 1:
-        notes.append(f"Stacked {len(draws):,} draws from {len(parts)} files.")
-    return report(draws, notes, quiet)
+        notes.append(f"Stacked {sum(map(len, parts)):,} draws from {len(parts)} files.")
+    return report(pd.concat(parts, ignore_index=True), notes, quiet)
 
 
 def _files(paths: File | Iterable[File]) -> list[Path]:
@@ -104,54 +76,57 @@ def _files(paths: File | Iterable[File]) -> list[Path]:
         raise ValueError("paths names a file more than once, which would count its draws twice.")
     if any(file.suffix.lower() == ".ext" for file in found):
         raise ValueError("A NONMEM .ext file is not a table of draws. Use read_estimates.")
-    files.check_size("paths", sum(f.stat().st_size for f in found), files.MAX_BYTES)
+    files.check_size("paths", sum(f.stat().st_size for f in found), "bytes")
     return found
 
 
-def _numeric(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+def _draws(
+    table: pd.DataFrame, columns: Sequence[str] | None, successful_only: bool
+) -> tuple[pd.DataFrame, list[str]]:
+    """One file's draws, and notes."""
+    source, notes = table.attrs["source"], table.attrs["notes"]
+    keys = {key(column): column for column in table.columns}
+    is_psn = {"model", "ofv", "minimizationsuccessful"} <= set(keys)
+    if is_psn:
+        table, found = _psn_rows(table, keys, successful_only)
+        notes = notes + found
+    elif successful_only:
+        raise ValueError(f"successful_only= needs PsN's raw results, which {source} is not.")
+    elif keys.get("lp", "").endswith("__"):
+        table, notes = _stan_rows(table, keys)
+    if table.empty:
+        raise ValueError(f"{source} has no draws.")
+    if columns is not None:
+        names = [str(find_column(table, "columns", [], name)) for name in columns]
+    else:
+        names = _psn_parameters(list(table.columns), keys["ofv"]) if is_psn else _parameters(table)
     if not names:
-        raise ValueError(
-            f"{table.attrs['source']} has no parameter columns; it has {listed(table.columns)}."
-        )
-    text = table[names].select_dtypes(exclude="number")
-    return (
-        table[names].assign(**{name: numbers(table, name) for name in text.columns}).astype(float)
-    )
+        raise ValueError(f"{source} has no parameter columns; it has {listed(table.columns)}.")
+    text = table[names].select_dtypes(exclude="number").columns
+    draws = table[names].assign(**{name: numbers(table, name) for name in text}).astype(float)
+    if (gaps := ~draws.abs().lt(math.inf).all(axis=1)).any():
+        notes = [*notes, f"Kept, though a value is missing or infinite: {lines(gaps)}."]
+    return draws, notes
 
 
 def _parameters(table: pd.DataFrame) -> list[str]:
     """The columns that hold numbers and are neither counters nor Stan's diagnostics."""
-    text = table.select_dtypes(exclude="number")
-    labels = [name for name in text.columns if is_text(text[name])]
-    if table.columns[0] in text:
-        summary = table.iloc[:, 0].str.fullmatch("(?i)mean|average|median|sd|min|max", na=False)
-        refuse(table, summary, "this row is a summary, not a draw. Remove it.")
-    if long := [name for name in labels if key(name) in ("parameter", "variable", "term")]:
+    text = [name for name in table.select_dtypes(exclude="number").columns if is_text(table[name])]
+    if long := [name for name in text if key(name) in ("parameter", "variable", "term")]:
         raise ValueError(
             f"{table.attrs['source']} lists parameters down the column {long[0]!r}. "
             "Draws need one column a parameter and one row a draw."
         )
-    return [
-        name
-        for name in table.columns
-        if name not in labels and not name.endswith("__") and key(name) not in _COUNTERS
-    ]
+    return [n for n in table.columns.drop(text) if not (n.endswith("__") or key(n) in _COUNTERS)]
 
 
 def _stan_rows(table: pd.DataFrame, keys: dict[str, str]) -> tuple[pd.DataFrame, list[str]]:
     """Leave out the rows that CmdStan's own comments show are not draws."""
-    comments = "\n".join(table.attrs["comments"].values())
     # In reverse, so that the first mention of a setting counts.
-    settings = dict(reversed(re.findall(r"(\w+) ?= ?(\w+)", comments)))
-    if "lp" not in keys:
-        return table, comment_notes(table)
-    notes = []
-    if settings.get("method") == "optimize":
-        raise ValueError(f"{table.attrs['source']} holds an optimisation, not draws.")
-    if settings.get("method") == "variational":
-        table = table.iloc[1:]
-        notes.append("Set aside the first row, which is the mean of the approximation.")
-    thin = int(settings.get("thin", 1))
+    settings = dict(reversed(re.findall(r"(\w+) ?= ?(\w+)", table.attrs["comments"])))
+    if (method := settings.get("method", "sample")) != "sample":
+        raise ValueError(f"{table.attrs['source']} is from CmdStan's {method}, not its sampler.")
+    notes, thin = [], int(settings.get("thin", 1))
     if settings.get("save_warmup") in ("1", "true") and "divergent" in keys:
         warmup = math.ceil(int(settings.get("num_warmup", settings.get("warmup", 0))) / thin)
         table = table.iloc[warmup:]

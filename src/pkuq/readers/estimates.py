@@ -10,9 +10,9 @@ import pandas as pd
 
 from pkuq.propagation import Estimates
 from pkuq.readers import monolix
-from pkuq.readers.cells import NUMBER, SE_NAMES, find_column, key, numbers, refuse, show
+from pkuq.readers.cells import SE_NAMES, find_column, is_text, key, numbers, refuse
 from pkuq.readers.files import File, as_path
-from pkuq.readers.matrices import read_matrix, respelled, with_empty_triangle
+from pkuq.readers.matrices import read_matrix
 from pkuq.readers.nonmem import read_nonmem
 from pkuq.readers.tables import read_table
 
@@ -50,23 +50,23 @@ def read_estimates(
     ['Emax', 'EC50']
     """
     file = as_path(path)
-    log = [log] if isinstance(log, str) else log
     columns = {"parameter": parameter, "estimate": estimate, "se": se}
-    for_tables = {"correlation": correlation, "fixed": fixed, **columns}
+    for_tables = {"correlation": correlation, "log": log, "fixed": fixed, **columns}
     if file.suffix.lower() == ".ext":
-        _refuse_unused("NONMEM output", method=method, log=log, **for_tables)
+        _refuse_unused("NONMEM output", method=method, **for_tables)
         fit = read_nonmem(file, None if covariance is None else as_path(covariance), table)
     elif file.suffix.lower() in (".cov", ".cor", ".lst", ".mod", ".ctl", ".mlxtran"):
         raise ValueError(f"Name NONMEM's .ext file or Monolix's results folder, not {file.name}.")
-    elif file.is_dir() or file.name == monolix.PARAMETERS:
+    elif file.is_dir() or (file.name == monolix.PARAMETERS and covariance is None):
         _refuse_unused("a Monolix folder", table=table, covariance=covariance, **for_tables)
-        fit = monolix.read_monolix(file if file.is_dir() else file.parent, method, log)
+        fit = monolix.read_monolix(file if file.is_dir() else file.parent, method)
     else:
         _refuse_unused("a plain table", table=table, method=method)
         given = {"covariance": covariance, "correlation": correlation}
         given |= {"log": log or (), "fixed": fixed or ()}
         fit = _from_tables(file, given, columns, sheet, matrix_sheet, decimal)
-    show(fit.notes, quiet)
+    if fit.notes and not quiet:
+        print(*fit.notes, sep="\n")
     return fit
 
 
@@ -86,7 +86,7 @@ def _from_tables(
 ) -> Estimates:
     expect = [*_PARAMETER, *_ESTIMATE, *SE_NAMES, *filter(None, columns.values())]
     table = read_table(file, expect=expect, header=None, sheet=sheet, decimal=decimal)
-    values, se, beside = _columns(table, columns)
+    values, se = _columns(table, columns)
     names, notes, sources = list(values.index), list(table.attrs["notes"]), file.name
 
     for kind in ("covariance", "correlation"):
@@ -94,10 +94,12 @@ def _from_tables(
             sources += f" with {Path(given[kind]).name}"
             given[kind], more = read_matrix(given[kind], names, sheet=matrix_sheet, decimal=decimal)
             notes += more
-    if given["covariance"] is None and given["correlation"] is None and beside is not None:
-        kind = "correlation" if _unit_diagonal(beside) else "covariance"
-        given[kind], more = with_empty_triangle(beside)
-        notes += [f"The columns named after the parameters were read as their {kind}.", *more]
+    beside = len(names) > 1 and set(map(key, names)) <= set(map(key, table.columns))
+    if beside and len(table) > 1 and given["covariance"] is given["correlation"] is None:
+        raise ValueError(
+            f"{file.name} has a matrix beside the estimates. Move it to a file or a sheet of its "
+            "own, and give that as covariance= or correlation=."
+        )
     if se is None and _unit_diagonal(given["covariance"]):
         raise ValueError(
             f"{sources}: the matrix has 1 all along its diagonal, so it holds correlations. "
@@ -118,49 +120,32 @@ def _from_tables(
 
 def _columns(
     table: pd.DataFrame, chosen: dict[str, str | None]
-) -> "tuple[pd.Series[float], pd.Series[float] | None, pd.DataFrame | None]":
-    """The estimates by name, any SEs, and any matrix that stands beside them."""
+) -> "tuple[pd.Series[float], pd.Series[float] | None]":
+    """The estimates by name, and any SEs."""
     source = table.attrs["source"]
     if table.empty:
         raise ValueError(f"{source} has no estimates.")
-    if isinstance(table.columns[0], int | np.integer):  # there is no header
+    if isinstance(table.columns, pd.RangeIndex):  # there is no header
         if table.shape[1] != 2:
             raise ValueError(f"{source} needs a header, or else just two columns: name and value.")
         table = table.set_axis(["parameter", "estimate"], axis=1)
-    if len(table) == 1 and not any(key(c) in _ESTIMATE + _PARAMETER for c in table.columns):
-        table = _stacked(table)
     label = find_column(table, "parameter", _PARAMETER, chosen["parameter"])
-    label = label or next(iter(table.select_dtypes(exclude="number").columns), None)
-    if label is None or pd.api.types.is_numeric_dtype(table[label]):
-        raise ValueError(f"{source} has no column of parameter names. Name it with parameter=.")
+    label = label or next((name for name in table.columns if is_text(table[name])), None)
+    if label is None:
+        names = list(table.columns.drop("Unnamed: 0", errors="ignore"))
+        if len(table) > 1 or any(key(name) in _ESTIMATE for name in names):
+            raise ValueError(f"{source} has no column of parameter names. Name it with parameter=.")
+        return pd.Series({name: numbers(table, name).item() for name in names}), None
     refuse(table, table[label].isna(), "the parameter has no name.")
     refuse(table, table[label].duplicated(), "the parameter is listed twice.")
     names = list(table[label])
-
-    in_matrix = dict(zip(respelled(table.columns, names), table.columns, strict=True))
-    matrix = None
-    if len(names) > 1 and set(names) <= set(in_matrix):
-        matrix = pd.DataFrame({name: numbers(table, in_matrix[name]) for name in names})
-        matrix = matrix.set_axis(names)
-        table = table.drop(columns=[in_matrix[name] for name in names])
     only = table.columns.drop(label)
     usual = only if len(only) == 1 and not find_column(table, "se", SE_NAMES) else _ESTIMATE
     column = find_column(table, "estimate", usual, chosen["estimate"], required=True)
     values = numbers(table, str(column))
     refuse(table, values.isna(), "the estimate is missing.")
     se = find_column(table, "se", SE_NAMES, chosen["se"])
-    return values.set_axis(names), numbers(table, se).set_axis(names) if se else None, matrix
-
-
-def _stacked(table: pd.DataFrame) -> pd.DataFrame:
-    """One row of estimates, with the names above them, turned into two columns."""
-    row = table.drop(columns="Unnamed: 0", errors="ignore")
-    if not NUMBER.fullmatch(str(row.iloc[0, 0])) or row.columns[0] == "0":
-        return table
-    values = [numbers(table, name).iloc[0] for name in row.columns]
-    stacked = pd.DataFrame({"parameter": row.columns, "estimate": values})
-    stacked.attrs = table.attrs
-    return stacked.set_axis(table.index.repeat(len(values)))
+    return values.set_axis(names), numbers(table, se).set_axis(names) if se else None
 
 
 def _unit_diagonal(matrix: object) -> bool:

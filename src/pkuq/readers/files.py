@@ -1,5 +1,6 @@
-"""A file's contents as text, within the size limits."""
+"""A file's contents, within the size limits."""
 
+import io
 import unicodedata
 import zipfile
 from os import PathLike
@@ -12,10 +13,13 @@ from pkuq.checks import listed
 
 File: TypeAlias = str | PathLike[str]
 
-MAX_BYTES = 200_000_000
-MAX_WORKBOOK_BYTES = 100_000_000  # once unpacked
-MAX_COLUMNS = 100_000
-MAX_CELLS = 50_000_000
+LIMITS = {
+    "bytes": 200_000_000,
+    "unpacked bytes": 100_000_000,
+    "lines": 2_000_000,
+    "columns": 100_000,
+    "cells": 50_000_000,
+}
 
 
 def as_path(path: File) -> Path:
@@ -28,10 +32,10 @@ def as_path(path: File) -> Path:
     return found
 
 
-def check_size(name: str, size: int, limit: int) -> None:
-    """Refuse more bytes than the limit."""
-    if size > limit:
-        raise ValueError(f"{name} holds {size / 1e6:,.0f} MB; the limit is {limit / 1e6:,.0f} MB.")
+def check_size(name: str, size: int, unit: str) -> None:
+    """Refuse a size past its limit."""
+    if size > LIMITS[unit]:
+        raise ValueError(f"{name} has {size:,} {unit}; the limit is {LIMITS[unit]:,}.")
 
 
 def read_text(path: Path) -> str:
@@ -40,29 +44,26 @@ def read_text(path: Path) -> str:
 
     if not path.is_file():
         raise ValueError(f"{path} is not a file.")
-    check_size(path.name, path.stat().st_size, MAX_BYTES)
+    check_size(path.name, path.stat().st_size, "bytes")
     data = path.read_bytes() or b"\n"
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text:
         raise ValueError(f"{path.name} is neither text nor an .xlsx workbook. Save it as CSV.")
     text = unicodedata.normalize("NFC", text)  # macOS may store é as two characters
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
 
 
 def read_sheet(path: Path, sheet: str | None) -> str:
     """One sheet of an .xlsx workbook as tab-separated text."""
     try:
         with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        check_size("unpacked, it", unpacked, MAX_WORKBOOK_BYTES)
+            check_size("it", sum(part.file_size for part in archive.infolist()), "unpacked bytes")
         sheets = pd.read_excel(
             path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl"
         )
     except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, ValueError) as error:
         raise ValueError(f"{path.name} cannot be read as an .xlsx workbook: {error}") from error
-    filled = [name for name, cells in sheets.items() if not cells.empty]
-    if not filled:
-        return ""
+    filled = [name for name, cells in sheets.items() if not cells.empty] or list(sheets)[:1]
     if sheet is None and len(filled) == 1:
         sheet = filled[0]
     if sheet not in filled:

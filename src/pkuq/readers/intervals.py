@@ -9,16 +9,7 @@ from scipy import special
 from pkuq import checks
 from pkuq.calibration.intervals import GOOD_STATUSES, GROUPING_COLUMNS
 from pkuq.checks import listed
-from pkuq.readers.cells import (
-    SE_NAMES,
-    comment_notes,
-    find_column,
-    key,
-    labels,
-    numbers,
-    refuse,
-    report,
-)
+from pkuq.readers.cells import SE_NAMES, find_column, key, labels, numbers, refuse, report
 from pkuq.readers.files import File
 from pkuq.readers.tables import read_table
 
@@ -41,6 +32,7 @@ _USUAL = {
     "method": ["method", "model", "estimator"],
     "parameter": ["parameter", "param", "par", "term", "estimand", "variable"],
 }
+_AT_95 = {key(n) for n in _USUAL["lower"] + _USUAL["upper"] if re.search(r"[^q]95|[27]\.?5", n)}
 _NUMERIC = ("lower", "upper", "estimate", "se", "df", "truth")
 
 
@@ -48,7 +40,7 @@ def read_intervals(
     path: File,
     *,
     truth: float | str | Mapping[str, float] | None = None,
-    level: float = 0.9,
+    level: float | None = None,
     ok: object = None,
     sheet: str | None = None,
     decimal: str | None = None,
@@ -57,11 +49,12 @@ def read_intervals(
 ) -> pd.DataFrame:
     """Read a simulation study's results, one row a fit, for `coverage`.
 
-    Without limits, they are made from the estimate and SE at ``level`` (from t, if there is a df
-    column). ``truth`` is a number, a column's name or a value for each parameter. Usual column
-    names are recognised; name any other with ``lower=``, ``upper=``, ``estimate=``, ``se=``,
-    ``df=``, ``status=``, ``trial=``, ``condition=``, ``method=`` or ``parameter=``. ``ok`` is the
-    status of a good fit. Failed fits stay. What the reader notices is printed, unless ``quiet``.
+    Without limits, they are made from the estimate and SE (from t, if there is a df column) at
+    ``level``, by default 0.9; `coverage` then uses that level. ``truth`` is a number, a column's
+    name or a value for each parameter. Name unusual columns with ``lower=``, ``upper=``,
+    ``estimate=``, ``se=``, ``df=``, ``status=``, ``trial=``, ``condition=``, ``method=`` or
+    ``parameter=``. ``ok`` is the status of a good fit; failed fits stay. What the reader notices
+    is printed, unless ``quiet``.
 
     >>> from pkuq.readers import sample
     >>> study = read_intervals(sample("study.csv"), quiet=True)
@@ -70,7 +63,7 @@ def read_intervals(
     0      1   two-stage    5.0     ok
     1      1  pooled fit    5.0     ok
     """
-    level = checks.probability("level", level)
+    level = None if level is None else checks.probability("level", level)
     if unknown := set(columns) - set(_USUAL):
         raise ValueError(f"read_intervals has no option {listed(unknown)}; see its help.")
     if isinstance(truth, str):
@@ -81,13 +74,17 @@ def read_intervals(
         raise ValueError(f"{table.attrs['source']} has no rows below its header.")
 
     found = _roles(table, columns)
-    notes = table.attrs["notes"] + comment_notes(table)
+    notes = table.attrs["notes"]
     if renamed := [f"{name!r} as {role}" for role, name in found.items() if key(name) != role]:
         notes.append(f"Read {', '.join(renamed)}.")
     result = {role: numbers(table, found[role]) for role in _NUMERIC if role in found}
     if "se" in result:
         refuse(table, result["se"] < 0, "the SE is negative.")
+    if level is None and {key(found.get(limit)) for limit in ("lower", "upper")} <= _AT_95:
+        level = 0.95
+        notes.append("The limits' names show a level of 95%.")
     if "lower" not in result:
+        level = level or 0.9
         result["lower"], result["upper"], note = _limits(table, result, level)
         notes.append(note)
     named = {r: labels(table[found[r]]) for r in ("trial", *GROUPING_COLUMNS) if r in found}
@@ -125,7 +122,8 @@ def read_intervals(
             "Some trials have more than one row. Give coverage the columns that tell them apart, "
             f"with by=; the other columns are {listed(rest)}."
         )
-    return report(study, notes, quiet)
+    report(study, notes, quiet).attrs |= {} if level is None else {"level": level}
+    return study
 
 
 def _roles(table: pd.DataFrame, chosen: dict[str, str]) -> dict[str, str]:
@@ -159,10 +157,7 @@ def _limits(
         # A method that reports no degrees of freedom uses the normal distribution.
         t = pd.Series(special.stdtrit(values["df"].to_numpy(), quantile), table.index)
         half_width, multiple = t.fillna(z) * values["se"], "t"
-    note = (
-        f"Made {100 * level:g}% limits as estimate ± {multiple} SE; "
-        f"give coverage the same level, {level:g}."
-    )
+    note = f"Made {100 * level:g}% limits as estimate ± {multiple} SE."
     return values["estimate"] - half_width, values["estimate"] + half_width, note
 
 
@@ -195,9 +190,8 @@ def _status(table: pd.DataFrame, column: str | None, ok: object) -> "pd.Series[s
             f"{table.attrs['source']}: column {column!r} holds numbers, and programs disagree on "
             "which means success. Say which, with ok=0 or ok=1."
         )
-    meaning = {}
-    for cell in cells.dropna().unique():
-        coded = re.fullmatch(r"[-\d.]+|true|false|t|f|no|n", str(cell).lower())
-        reason = f"{column} = {cell}".lower() if coded else str(cell)
-        meaning[cell] = "ok" if str(cell).lower() in good else reason
+    meaning = {
+        cell: "ok" if str(cell).lower() in good else f"{column} = {cell}".lower()
+        for cell in cells.dropna().unique()
+    }
     return cells.astype(object).map(meaning).astype(object).where(cells.notna(), "ok").astype(str)

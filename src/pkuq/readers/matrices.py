@@ -5,8 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from pkuq.checks import listed
-from pkuq.readers.cells import is_text, key, numbers
+from pkuq.readers.cells import key, labels, numbers
 from pkuq.readers.files import File
 from pkuq.readers.tables import read_table
 
@@ -16,37 +15,35 @@ def read_matrix(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The matrix, with whichever row and column labels it has, and notes."""
     table = read_table(path, expect=names, header=None, sheet=sheet, decimal=decimal)
-    remarks = [column for column in table.columns[1:] if is_text(table[column])]
-    columns = list(table.columns.drop(remarks))
+    source = table.attrs["source"]
     if table.empty:
-        raise ValueError(f"{table.attrs['source']} has no rows of numbers.")
-    labels = table[columns[0]]
-    has_labels = len(columns) > len(table) or set(names) & set(respelled(labels, names))
-    matrix = pd.DataFrame({c: numbers(table, c) for c in columns[bool(has_labels) :]})
-    matrix.index = pd.Index(respelled(labels, names) if has_labels else range(len(matrix)))
-    numbered = all(str(column).isdigit() for column in matrix.columns)
-    matrix.columns = pd.Index(
-        range(matrix.shape[1]) if numbered else respelled(matrix.columns, names)
-    )
-    notes = [f"{table.attrs['source']}: {note}" for note in table.attrs["notes"]]
-    if remarks:
-        notes.append(f"{table.attrs['source']}: set aside as text: column {listed(remarks)}.")
-    if numbered and list(matrix.index) == list(range(len(matrix))):
-        notes.append(
-            f"{table.attrs['source']} has no names, so it was read in the estimates' order."
-        )
-    matrix, mirrored = with_empty_triangle(matrix)
+        raise ValueError(f"{source} has no rows of numbers.")
+    notes = [f"{source}: {note}" for note in table.attrs["notes"]]
+    rows = _respelled(labels(table.iloc[:, 0]), names)
+    labelled = table.shape[1] > len(table) or not set(names).isdisjoint(rows)
+    matrix = pd.DataFrame({c: numbers(table, c) for c in table.columns[int(labelled) :]})
+    matrix.index = pd.Index(rows if labelled else range(len(rows)))
+    if all(str(column).isdigit() for column in matrix.columns):
+        matrix.columns = pd.RangeIndex(matrix.shape[1])
+        if list(map(str, matrix.index)) == list(map(str, matrix.columns)):
+            matrix = matrix.reset_index(drop=True)
+            notes.append(f"{source} has no names, so it was read in the estimates' order.")
+    else:
+        matrix.columns = pd.Index(_respelled(matrix.columns, names))
+    matrix, mirrored = _with_empty_triangle(matrix)
     return matrix, notes + mirrored
 
 
-def respelled(labels: Iterable[str], names: list[str]) -> list[str]:
+def _respelled(given: Iterable[object], names: list[str]) -> list[str]:
     """Labels that differ from one parameter's name only in case or punctuation become that name."""
     keys = pd.Series(names, [key(name) for name in names], dtype=object)
     spelling, exact = keys[~keys.index.duplicated(keep=False)].to_dict(), set(names)
-    return [label if label in exact else spelling.get(key(label), label) for label in labels]
+    return [
+        label if label in exact else spelling.get(key(label), label) for label in map(str, given)
+    ]
 
 
-def with_empty_triangle(matrix: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def _with_empty_triangle(matrix: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """Mark a triangle of blanks or zeros as empty, for `Estimates` to mirror the other."""
     if len(matrix) != matrix.shape[1]:
         return matrix, []

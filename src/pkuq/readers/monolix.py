@@ -1,22 +1,22 @@
 """A Monolix results folder."""
 
-from collections.abc import Collection
+import re
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from pkuq.checks import listed
 from pkuq.propagation import Estimates
-from pkuq.readers.cells import find_column, key, numbers
+from pkuq.readers.cells import key, numbers
 from pkuq.readers.matrices import read_matrix
 from pkuq.readers.tables import read_table
 
 PARAMETERS = "populationParameters.txt"
+_SPREAD = re.compile(r"(omega|gamma)2?_(?!pop$)")  # gamma_pop is no random effect's SD
 _METHODS = {"sa": ("SA", "stochastic approximation"), "lin": ("Lin", "linearisation")}
 
 
-def read_monolix(folder: Path, method: str | None, log: Collection[str] | None) -> Estimates:
+def read_monolix(folder: Path, method: str | None) -> Estimates:
     """The population parameters, each on the scale that its reported SE implies."""
     if not (folder / PARAMETERS).exists():
         raise ValueError(
@@ -31,7 +31,7 @@ def read_monolix(folder: Path, method: str | None, log: Collection[str] | None) 
             f"{PARAMETERS} needs the columns 'value' and 'se_{method}' to go with {file.name}; "
             f"it has {listed(table.columns)}. Is {file.name} left over from another run?"
         )
-    names = list(table[find_column(table, "parameter", ["parameter"]) or table.columns[0]])
+    names = list(table[columns.get("parameter", table.columns[0])])
     values, se = (numbers(table, columns[c]).set_axis(names) for c in ("value", f"se{method}"))
     covariance, matrix_notes = read_matrix(file, names)
 
@@ -44,14 +44,17 @@ def read_monolix(folder: Path, method: str | None, log: Collection[str] | None) 
     try:
         # This first reading checks the matrix and lines it up; only the scales are still open.
         roots = Estimates(values, covariance=covariance, fixed=fixed).se
-        on_log = [n for n in names if n not in fixed and _is_log(n, values, se, roots, log)]
+        on_log = [n for n in names if n not in fixed and _is_log(n, values[n], se[n], roots[n])]
     except ValueError as error:
         raise ValueError(f"{file.name}: {error}") from None
     scales = f"the log scale for {listed(on_log)}" if on_log else "the natural scale throughout"
     notes += [*matrix_notes, f"The reported SEs show that the matrix uses {scales}."]
     if fixed:
         notes.append(f"Not estimated, so held constant: {listed(fixed)}.")
-    return Estimates(values, covariance=covariance, log=on_log, fixed=fixed, notes=notes)
+    spreads = [[[name]] for name in names if _SPREAD.match(name)]
+    return Estimates(
+        values, covariance=covariance, log=on_log, fixed=fixed, variance_blocks=spreads, notes=notes
+    )
 
 
 def _choose(folder: Path, method: str | None) -> tuple[str, Path, list[str]]:
@@ -73,29 +76,18 @@ def _choose(folder: Path, method: str | None) -> tuple[str, Path, list[str]]:
     return chosen, paths[chosen], [note]
 
 
-def _is_log(
-    name: str,
-    values: "pd.Series[float]",
-    se: "pd.Series[float]",
-    roots: "pd.Series[float]",
-    log: Collection[str] | None,
-) -> bool:
+def _is_log(name: str, value: float, se: float, root: float) -> bool:
     """Monolix reports natural SEs, and the SE of x is x times the SE of log x."""
-    value, root = values[name], roots[name]
-    natural, logged = np.isclose([root, value * root], se[name], rtol=1e-3, atol=0)
+    natural, logged = np.isclose([root, value * root], se, rtol=1e-3, atol=0)
     if not natural and not logged:
         raise ValueError(
-            f"the scale of {name} cannot be settled. Its reported SE is {se[name]:.4g}, but the "
+            f"the scale of {name} cannot be settled. Its reported SE is {se:.4g}, but the "
             f"matrix gives {root:.4g} on the natural scale and {value * root:.4g} on the log "
             "scale. It may be logit-normal, or the matrix may be left over from another run."
         )
     if natural and logged and root > 0:
-        if log is None:
-            raise ValueError(
-                f"the scale of {name} cannot be settled: at a value of {value:.4g}, both scales "
-                f"give its reported SE. Say which with log=[{name!r}] or log=[]."
-            )
-        return name in log
-    if natural and log is not None and name in log:
-        raise ValueError(f"{name} is in log=, but its reported SE shows the natural scale.")
+        raise ValueError(
+            f"the scale of {name} cannot be settled: at a value of {value:.4g}, both scales give "
+            "its reported SE. Read the matrix as a plain table, with covariance= and log=."
+        )
     return not natural

@@ -1,17 +1,16 @@
 """The one table reader: CSV, TSV or xlsx, as people really save them."""
 
-import csv
 import io
 import re
 from collections.abc import Collection
-from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pkuq.checks import listed
 from pkuq.readers import files, layout
-from pkuq.readers.cells import MISSING, key
+from pkuq.readers.cells import MISSING, NUMBER, key, refuse
 from pkuq.readers.files import File
 
 
@@ -24,209 +23,124 @@ def read_table(
     sheet: str | None = None,
     decimal: str | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV or xlsx table of one column or more, indexed by line number.
+    """Read a table, indexed by line number. ``attrs["notes"]`` lists the lines set aside.
 
-    The encoding, separator and decimal mark are worked out. Spaces around cells, empty rows and
-    a title above the header are left out. A row with more fields than the header is refused.
-
-    ``expect``
-        Column names that mark the header row, in any case or punctuation. Give them when you
-        can: nothing else tells a title from the header of a single column.
-    ``text``
-        ``True`` keeps every cell as a string ("00123", "NA"), with "" for an empty one. Otherwise
-        columns of numbers become numbers, except those named here, missing cells become NaN,
-        and lines that start with # are comments.
-    ``header``
-        ``False`` if there is no header; the columns are then 0, 1, ... ``None`` if there may be
-        none: the first row is then data if it has numbers or, with ``text=True``, no expected name.
-    ``sheet``, ``decimal``
-        The sheet of a workbook that has several; "." or "," where numbers are ambiguous.
-
-    ``attrs["notes"]`` lists the lines set aside, for the caller to show. `pkuq.readers.cells`
-    has ``find_column`` and ``numbers`` (which reads "7,5"), whose errors name the file and line.
+    ``expect`` lists column names that tell the header from a title. With ``header=None`` there may
+    be no header; the columns are then 0, 1, ... ``text`` names columns that must not become
+    numbers; ``True`` keeps every cell as written, with no missing values and no # comments.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ','; got {decimal!r}.")
-    file = files.as_path(path)
-    workbook = file.suffix.lower() in (".xlsx", ".xlsm")
+    file, keys, verbatim = files.as_path(path), set(map(key, expect)), text is True
+    source, workbook = file.name, file.suffix.lower() in (".xlsx", ".xlsm")
     content = files.read_sheet(file, sheet) if workbook else files.read_text(file)
-    try:
-        table = _parse(content, {key(name) for name in expect}, text, header, decimal, workbook)
-    except (ValueError, csv.Error) as error:
-        raise ValueError(f"{file.name}, {error}") from None
-    table.attrs |= {"source": file.name, "decimal_given": decimal is not None}
+    files.check_size(source, content.count("\n"), "lines")
+    lines = content.split("\n")
+    comments = {} if verbatim or "#" not in content else layout.take_comments(lines, keys, header)
+    separator = "\t" if workbook else layout.find_separator(lines, keys, spaces=not verbatim)
+    head, width = layout.first_rows(source, lines, separator)
+    files.check_size(source, width, "columns")
+    files.check_size(source, width * len(lines), "cells")
+    top, named = layout.find_header(head, keys, verbatim)
+    if header and not (named or verbatim):
+        raise ValueError(f"{source}, line {top}: expected column names; found {listed(head[top])}.")
+
+    names = head[top] if named or header else []
+    start = top + bool(names) + "".join(names).count("\n")
+    body = {n: row for n, row in head.items() if n >= start}
+    if body and not verbatim and set(body[min(body)]) <= {"", "-", "–"}:
+        cause = "these dashes could be units or missing values. Remove the row, or write NA."
+        raise ValueError(f"{source}, line {min(body)}: {cause}")
+    units = [n for n in list(body)[:1] if names and not verbatim and layout.is_units(body[n])]
+    start, notes = units[0] + 1 if units else start, []
+    if names and body and not verbatim and layout.has_row_names(names, body, lines):
+        notes.append("Each row has one field more than the header, so the first is its name.")
+        names = ["", *names]
+    strings = set() if isinstance(text, bool) else set(map(key, text))
+    options: dict[str, Any] = {
+        "sep": r"\s+" if separator == " " else separator,
+        "names": range(max(width, len(names))),
+        "dtype": str if verbatim else {i: str for i, n in enumerate(names) if key(n) in strings},
+        "na_values": [] if verbatim else MISSING,
+        "decimal": decimal or layout.find_decimal(body, separator),
+    }
+    table = _split(source, lines, start, options)
+    # A row of NAs is a failed fit or a missing sample, not an empty row.
+    blank = table.index[(table.eq("") if verbatim else table.isna()).all(axis=1)]
+    empty = [n for n in blank if not re.search(r'[^\s,;"]', lines[n - 1])]
+    kept = ~table.index.isin(empty)
+    if workbook:  # a cell of several lines is still one row of the sheet
+        table.index = pd.RangeIndex(start, start + len(table))
+    table = _name_columns(source, table[kept], names, top)
+    aside = {
+        "a title": [n for n in head if n < top],
+        "units, with no conversion": units,
+        "a # comment": [n for n in comments if n > top],
+        "empty": [n for n in empty if lines[n - 1].strip(" ") and not verbatim],
+    }
+    notes += [f"Set aside as {why}: line {listed(n, most=8)}." for why, n in aside.items() if n]
+    table.attrs = {
+        "source": source,
+        "notes": notes,
+        "comments": "\n".join(comments.values()),
+        "decimal": options["decimal"],
+        "decimal_given": decimal is not None,
+    }
+    if header and not verbatim and len(table) > 1:
+        _refuse_footer(table)
     return table
 
 
-def _parse(
-    content: str,
-    expect: set[str],
-    text: bool | Collection[str],
-    header: bool | None,
-    decimal: str | None,
-    workbook: bool,
-) -> pd.DataFrame:
-    comments = layout.Comments()
-    if content.startswith("```"):  # pasted with its code fence
-        content = re.sub(r"\A.*|```\s*\Z", "", content)
-    if text is not True and "#" in content:
-        content, comments = layout.without_comments(content, expect)
-    separator = (
-        "\t" if workbook else layout.find_separator(content, expect, spaces=text is not True)
-    )
-    head = dict(islice(layout.split_rows(content, separator), layout.HEAD))
-    if not head:
-        raise ValueError("line 1: the file is empty.")
-
-    if max(map(len, head.values())) > files.MAX_COLUMNS:
-        raise ValueError(f"line {min(head)}: past the limit of {files.MAX_COLUMNS:,} columns.")
-
-    top, names = _header(head, comments, separator, expect, text is True, header)
-    headed = bool(names)
-    title = [line for line in head if line < top]
-    notes = [f"Set aside as a title: line {listed(title)}."] if title else []
-    body = {line: row for line, row in head.items() if line >= top + headed}
-    if not headed:
-        names = [""] * max(map(len, body.values()))
-    elif body and text is not True:
-        if layout.is_units(body[min(body)]):
-            notes.append(f"Set aside as units, with no conversion: line {min(body)}.")
-            del body[min(body)]
-        if layout.has_row_names(content, separator, names, body):
-            notes.append("Each row has one field more than the header, so the first is its name.")
-            names = ["", *names]
-    labels = [name or f"Unnamed: {i}" for i, name in enumerate(names)]
-    if repeated := pd.Index(labels)[pd.Index(labels).duplicated()].tolist():
-        raise ValueError(f"line {top}: more than one column is named {listed(repeated)}.")
-
-    decimal = decimal or layout.find_decimal(body, separator)
-    kept = set() if isinstance(text, bool) else {key(name) for name in text}
-    as_text = [i for i, name in enumerate(names) if key(name) in kept] if kept else []
-    start = min(body, default=content.count("\n") + 2)
-    table = _split(content, separator, start, len(names), decimal, text is True or as_text)
-    rows, bare, table.attrs = table.attrs["rows"], table.attrs["bare"], {}
-    if bare and text is not True:  # pandas writes a row of missing values like this, too
-        notes.append(f"Set aside as empty: line {listed(bare, most=8)}.")
-    if workbook:  # a cell of several lines is still one row of the sheet
-        table.index = rows
-    used = [i for i, name in enumerate(names) if name or table[i].dropna().ne("").any()]
-    table = table[used].set_axis([labels[i] for i in used] if headed else range(len(used)), axis=1)
-
-    if text is not True and (footer := _footer(table)):
-        notes.append(f"Set aside as a total or a footnote: line {listed(footer)}.")
-        table = table.drop(footer)
-    table.attrs = {"decimal": decimal, "notes": notes, "comments": comments, "top": top}
-    return table.rename_axis("line")
-
-
-def _header(
-    head: layout.Rows,
-    comments: layout.Comments,
-    separator: str,
-    expect: set[str],
-    text: bool,
-    header: bool | None,
-) -> tuple[int, list[str]]:
-    """The line on which the table starts, and its column names, if it has any."""
-    if header is False:
-        return min(head), []
-    top = layout.find_top(head, expect, text)
-    named = layout.matches(head[top], expect)
-    if text:
-        return (top, head[top]) if header or named else (min(head), [])
-    if named > 1 or not layout.has_data(head[top]):
-        return top, head[top]
-    if header is None:
-        return top, []
-    # numpy.savetxt writes its header as a comment.
-    above = dict(layout.split_rows(comments.get(top - 1, "").lstrip("# "), separator)).get(1, [])
-    if len(above) != len(head[top]) or layout.has_data(above):
-        raise ValueError(f"line {top}: expected column names; found {listed(head[top])}.")
-    return top - 1, above
-
-
-def _footer(table: pd.DataFrame) -> list[int]:
-    """The last lines, if they are a total, or sentences that an empty row parts from the data."""
-    if table.empty or pd.api.types.is_numeric_dtype(table.iloc[:, 0]):
-        return []
-    last = table.tail(10)
-    lines, first = list(last.index), [str(cell) for cell in last.iloc[:, 0]]
-    alone = last.iloc[:, 1:].isna().all(axis=1).tolist()
-    for i in range(1, len(lines)):
-        if lines[i] > lines[i - 1] + 1 and all(alone[i:]) and " " in first[i]:
-            return lines[i:]
-    return lines[-1:] if key(first[-1]) in ("total", "sum", "grandtotal") else []
-
-
-def _split(
-    content: str, separator: str, start: int, width: int, decimal: str, text: bool | list[int]
-) -> pd.DataFrame:
-    """The rows from line `start` on, by pandas, with numbered columns."""
-    parts = content.split("\n", start - 1)
-    while 1 < start <= len(parts) and not parts[start - 2].strip(" \t,;|"):
-        start -= 1  # take in the empty rows above, so that they are reported like any other
-    body = "\n".join(parts[start - 1 :])
-    if body.count("\n") * width > files.MAX_CELLS:
-        raise ValueError(f"line {start}: the table is past the limit of {files.MAX_CELLS:,} cells.")
-
-    def read(usecols: range | None) -> pd.DataFrame:
-        # A first row of our own fixes the width, or pandas would take spare fields for an index.
-        first = separator.join("0" * width)
-        return pd.read_csv(
-            io.BytesIO(f"{first}\n{body}".encode()),
-            header=None,
-            sep=r"\s+" if separator == " " else separator,
-            usecols=usecols,
-            dtype=str if text is True else dict.fromkeys(text or [], str),
-            na_values=[] if text is True else MISSING,
+def _split(source: str, lines: list[str], start: int, options: dict[str, Any]) -> pd.DataFrame:
+    """The rows from line `start` on, with their cells stripped."""
+    try:
+        table: pd.DataFrame = pd.read_csv(
+            io.BytesIO("\n".join(lines[start - 1 :]).encode()),
             keep_default_na=False,
-            decimal=decimal,
             skipinitialspace=True,
             skip_blank_lines=False,
             low_memory=False,
+            **options,
         )
-
-    try:
-        try:
-            table = read(None)
-        except pd.errors.ParserError:
-            _refuse_long_rows(body, separator, start, width)
-            table = read(range(width))  # the spare fields are all empty
     except pd.errors.ParserError as error:
-        row = re.search(r"starting at row (\d+)", str(error))
-        raise ValueError(
-            f"line {start + int(row[1]) - 1}: a quote is never closed." if row else str(error)
-        ) from None
-    return _tidy(table.iloc[1:].copy(), body, start, text is True)
+        cause = str(error)
+        if found := re.search(r"line (\d+), saw (\d+)", cause):
+            cause = f"line {start + int(found[1]) - 1}: {found[2]} fields, more than the header."
+        elif found := re.search(r"string starting at row (\d+)", cause):
+            cause = f"line {start + int(found[1])}: a quote is never closed."
+        raise ValueError(f"{source}, {cause}") from None
+    heights = np.ones(len(table), dtype=int)  # a quoted cell can span lines
+    for column in table.select_dtypes(exclude="number").columns:
+        codes, unique = pd.factorize(table[column])
+        cells = [*map(str, unique.tolist()), ""]  # the last stands for a missing cell
+        clean = [None if c in options["na_values"] else c for c in map(str.strip, cells)]
+        table[column] = np.array(clean, dtype=object)[codes]
+        heights += np.array([cell.count("\n") for cell in cells])[codes]
+    return table.set_axis(start + heights.cumsum() - heights)
 
 
-def _refuse_long_rows(body: str, separator: str, start: int, width: int) -> None:
-    for line, row in layout.split_rows(body, separator):
-        if len(row) > width:
-            raise ValueError(
-                f"line {start + line - 1}: {len(row)} fields, but the header has {width}. "
-                f"A cell that holds {separator!r} needs quotes around it."
-            )
+def _name_columns(source: str, table: pd.DataFrame, names: list[str], top: int) -> pd.DataFrame:
+    """Put the names on, and leave out the columns that have neither a name nor contents."""
+    unnamed = table.drop(columns=[i for i, name in enumerate(names) if name])
+    filled = unnamed.notna() & unnamed.ne("")
+    table = table.drop(columns=filled.columns[~filled.any()])
+    if not names:
+        return table.set_axis(range(table.shape[1]), axis=1)
+    for line, spare in filled.loc[filled.loc[:, len(names) :].any(axis=1)].iterrows():
+        fields = spare[spare].index[-1] + 1
+        raise ValueError(f"{source}, line {line}: {fields} fields, more than the header.")
+    columns = pd.Index([names[int(i)] or f"Unnamed: {i}" for i in table.columns])
+    if columns.has_duplicates:
+        repeated = listed(columns[columns.duplicated()])
+        raise ValueError(f"{source}, line {top}: more than one column is named {repeated}.")
+    return table.set_axis(columns, axis=1)
 
 
-def _tidy(table: pd.DataFrame, body: str, start: int, text: bool) -> pd.DataFrame:
-    """Strip the cells, number the lines and leave out the empty rows."""
-    rows = np.arange(len(table))
-    breaks = np.zeros(len(table), dtype=int)
-    for column, dtype in table.dtypes.items():
-        if not pd.api.types.is_numeric_dtype(dtype):
-            codes, cells = pd.factorize(table[column])
-            written = [*map(str, cells.tolist()), ""]  # the last stands for a missing cell
-            clean = [c if text or c not in MISSING else None for c in map(str.strip, written)]
-            table[column] = np.array(clean, dtype=object)[codes]
-            breaks += np.array([cell.count("\n") for cell in written])[codes]
-    lines = rows + breaks.cumsum() - breaks
-    empty = (table.eq("") if text else table.isna()).all(axis=1).to_numpy(copy=True)
-    bare = []
-    if empty.any():  # a row of NAs is a failed fit or a missing sample, not an empty row
-        source = body.split("\n")
-        empty[empty] = [not source[line].strip(' \t,;|"') for line in lines[empty]]
-        bare = [start + line for line in lines[empty].tolist() if source[line].strip(" ")]
-    table = table.set_axis(start + lines)[~empty]
-    table.attrs = {"rows": start + rows[~empty], "bare": bare}
-    return table
+def _refuse_footer(table: pd.DataFrame) -> None:
+    """A total, a mean or a footnote in the last row would pass for a fit, a draw or a sample."""
+    first, word = table.iloc[:, 0], str(table.iat[-1, 0])
+    summary = key(word) in ("mean", "average", "median", "sd", "min", "max", "sum")
+    remark = re.search("[ `]", word) and table.iloc[-1, 1:].isna().all()
+    if key(word) == "total" or remark or (summary and NUMBER.fullmatch(str(first.iloc[0]))):
+        alone = (first == word) & ((first == word).sum() == 1)
+        refuse(table, alone, "this row is a summary or a footnote, not data. Remove it.")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from pkuq import checks
 from pkuq.checks import listed
-from pkuq.readers.cells import comment_notes, find_column, key, lines, numbers, refuse, report
+from pkuq.readers.cells import find_column, key, lines, numbers, refuse, report
 from pkuq.readers.dosing import EVENT_COLUMNS, doses, item, refuse_other_designs
 from pkuq.readers.files import File
 from pkuq.readers.tables import read_table
@@ -51,7 +51,7 @@ def read_trial(
         role: str(find_column(table, role, usual, chosen[role], required=True))
         for role, usual in _USUAL.items()
     }
-    notes = table.attrs["notes"] + comment_notes(table)
+    notes = table.attrs["notes"]
     if key(table.columns[0]) == "c" and (ignored := table.iloc[:, 0].isin(["C", "c"])).any():
         notes.append(f"Set aside as marked C: {lines(ignored)}.")
         table = table[~ignored]
@@ -60,7 +60,7 @@ def read_trial(
     times = numbers(table, found["time"])
     refuse(table, ~(times.abs() < float("inf")), "the time is missing or infinite.")
     values, below = _concentrations(table, found["concentration"], loq)
-    refuse_other_designs(table, subjects)
+    refuse_other_designs(table, subjects, times)
     dosing = doses(table, subjects, times, values, dose)
     if (dosing["time"] != 0).any():
         notes.append("Some doses are not at time 0, so times were counted from each dose.")
@@ -90,8 +90,11 @@ def read_trial(
         )
     if lost := subjects[~subjects.isin(subjects[kept])].unique().tolist():
         notes.append(f"No usable concentration, so not in the result: subject {listed(lost)}.")
-    if re.search(r"min|day|sec|[(\[][ds][)\]]", found["time"], re.IGNORECASE):
-        notes.append(f"{found['time']!r} was not converted; the default prior expects hours.")
+    for column in table.columns:
+        if column == found["time"] and re.search(r"(?i)min|day|sec|[(\[][ds][)\]]", column):
+            notes.append(f"{column!r} was not converted; the default prior expects hours.")
+        if key(column) in ("dose", "amt") and re.search(r"(?i)/\s*(kg|m)", column):
+            notes.append(f"{column!r} was not converted; the default prior expects a whole dose.")
     data = {"subject": subjects, "time": times - dosing["time"], "dose": dosing["amount"]}
     trial = pd.DataFrame(data | {"concentration": values})[kept]
     return report(trial.reset_index(drop=True), notes, quiet)
@@ -113,9 +116,8 @@ def _concentrations(
 ) -> "tuple[pd.Series[float], pd.Series[bool]]":
     """The concentrations, and which are below the limit of quantification."""
     cells = table[column]
-    marked = pd.Series(False, table.index)
-    if not pd.api.types.is_numeric_dtype(cells):
-        marked = cells.isin([cell for cell in cells.dropna().unique() if _BELOW.fullmatch(cell)])
+    words = [] if pd.api.types.is_numeric_dtype(cells) else cells.dropna().unique()
+    marked = cells.isin([word for word in words if _BELOW.fullmatch(word)])
     values = numbers(table.assign(**{column: cells.mask(marked)}), column)
     flag = item(table, "blq")
     refuse(table, flag < 0, "the model cannot use a value above the upper limit of the assay.")
