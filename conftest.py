@@ -28,8 +28,10 @@ def differences(stored, fresh):
 
 
 def text_of(outputs):
-    shown = [output for output in outputs if output.get("name") != "stderr"]
-    return "\n".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in shown)
+    texts = [o.get("text") or o.get("data", {}).get("text/plain", "") for o in outputs]
+    return "\n".join(
+        re.sub(r"\r.*\r|\r.*trial.*", "", text) for text in texts
+    )  # less progress bars
 
 
 @pytest.hookimpl(wrapper=True)

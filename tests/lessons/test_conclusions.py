@@ -62,6 +62,8 @@ def test_lesson_07(lessons, shift):
     formula = pkuq.normal_coverage(bias=lesson.b, sd=lesson.s, half_width=lesson.h)
     assert (abs(formula - lesson.summary["coverage"]) < 0.05).all()
 
+    assert by_condition(lesson.faulty, "sigma").loc["width fault", "too_high"] > 100
+
     kept, screened = lesson.compared["coverage"]
     assert screened < kept - 0.07 and lesson.compared["failed"].max() > 200
 
@@ -74,7 +76,7 @@ def test_lesson_07(lessons, shift):
     late, early = (row for _, row in by_condition(lesson.redesigned, "CL").iterrows())
     assert near(early, 0.9) and early["mean_width"] > late["mean_width"]
 
-    lazy = by_condition(lesson.lazy, "CL")
+    lazy = lesson.contrast
     assert all(near(row, 0.9) for _, row in lazy.iterrows())
     assert lazy["mean_width"].iloc[1] > 4 * lazy["mean_width"].iloc[0]
 
@@ -90,3 +92,6 @@ def test_lesson_08(lessons, shift):
     assert lesson.plug_in_dose < lesson.dose
     assert lesson.chance.loc[lesson.dose, "independent"] < 0.9
     assert lesson.share["median"] < 0.9
+    assert near(lesson.chain.summary().loc["dose"], 0.9)
+    joint = summary.xs("joint", level="method")
+    assert list(joint["too_high"] > joint["too_low"]) == [True, False]

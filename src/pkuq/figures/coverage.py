@@ -67,8 +67,8 @@ def zip_plot(
         ax.relim()
         ax.autoscale_view()
         ax.set_ylim(0, 101)
-        tally = f"{judged.covered.mean():.0%} of {len(order):,} cover"
-        tally += f", {judged.failed.mean():.0%} failed" if judged.failed.any() else ""
+        tally = f"{judged.covered.sum():,} of {len(order):,} cover"
+        tally += f", {judged.failed.sum():,} failed" if judged.failed.any() else ""
         y = "Rank, closest first (%)" if _leftmost(ax) else ""
         style.label(ax, f"{name}\n{tally}".strip(), _with_unit("Interval − truth", rows), y)
         described.append(
@@ -96,7 +96,7 @@ def errors(table: pd.DataFrame, *, by: By = None, truth: float | None = None) ->
     return _distributions(figure, groups, values, "Estimate − truth")
 
 
-def coverage_by_condition(summary: pd.DataFrame) -> Picture:
+def coverage_by_condition(summary: pd.DataFrame, *, unit: str = "") -> Picture:
     """Each row of a ``coverage`` summary with its 95% Wilson interval, beside its mean width."""
     checks.columns("summary", summary, ["coverage", "wilson_lower", "wilson_upper", "nominal", "z"])
     count = checks.count("the number of rows to draw", len(summary), most=MOST_ROWS)
@@ -119,17 +119,17 @@ def coverage_by_condition(summary: pd.DataFrame) -> Picture:
     style.label(ax, "", "Coverage, with its 95% Monte Carlo interval")
     style.legend(figure, ax)
 
-    # Parameters have their own units, so bars compare only within one.
     width = summary["mean_width"].replace(np.inf, np.nan)
-    within = "parameter" in summary.index.names
-    longest = width.groupby(level="parameter").transform("max") if within else width.max()
-    bars = side.barh(y, (width / longest).fillna(0), height=0.55, color="#B8B8B8")
+    bars = side.barh(y, (width / width.max()).fillna(0), height=0.55, color="#B8B8B8")
     side.bar_label(bars, [f"{w:.3g}" for w in summary["mean_width"]], padding=3, fontsize=9.5)
     side.set(xlim=(0, 1.6), xticks=[])
     side.spines["bottom"].set_visible(False)
     side.tick_params(left=False)
-    style.label(side, "", "Mean width")
-    described = "; ".join(f"{name} {value:.2f}" for name, value in zip(names, p, strict=True))
+    style.label(side, "", f"Mean width ({unit})" if unit else "Mean width")
+    described = "; ".join(
+        f"{name} {value:.2f}, width {size:.3g}"
+        for name, value, size in zip(names, p, summary["mean_width"], strict=True)
+    )
     return Picture(figure, f"Coverage against nominal {summary['nominal'].iloc[0]:g}: {described}.")
 
 

@@ -105,7 +105,9 @@ def joint_region(fit: TrialFit, x: str, y: str, level: float = 0.9) -> Picture:
     )
 
 
-def predictive(fit: TrialFit, *, rng: Rng = None) -> Picture:
+def predictive(
+    fit: TrialFit, *, x: str = "Time", y: str = "Concentration", rng: Rng = None
+) -> Picture:
     """The data against trials simulated from the fit. A wrong model bends the right-hand panel."""
     data = fit.data
     simulated = fit.predict(min(500, 2_000_000 // len(data)), rng=rng)["concentration"].to_numpy()
@@ -124,7 +126,7 @@ def predictive(fit: TrialFit, *, rng: Rng = None) -> Picture:
     left.fill_between(at, *band.T, color=style.PALE, label="90% of simulated")
     left.plot(time, np.exp(observed), ".", color=style.BLUE, alpha=0.6, label="observed")
     _concentration_axes(left)
-    style.label(left, f"Single samples, for a dose of {dose:g}", "Time", "Concentration")
+    style.label(left, f"Single samples, for a dose of {dose:g}", x, y)
     means = np.column_stack([logs[:, rows].mean(axis=1) for rows in members])
     expected = np.median(means, axis=0)
     low, high = np.exp(np.quantile(means, [0.05, 0.95], axis=0) - expected)
@@ -134,8 +136,9 @@ def predictive(fit: TrialFit, *, rng: Rng = None) -> Picture:
     right.axhline(1, **style.REFERENCE)
     right.plot(at, ratio, "o-", color=style.BLUE, markersize=4)
     right.plot(np.compress(outside, at), ratio[outside], "X", color=style.RED, markersize=9)
+    style.log_axis(right, "y", subs=(1, 1.5, 2, 3, 5, 7))
     tally = f"{outside.sum()} of {len(at)} outside the band"
-    style.label(right, f"Geometric means: {tally}", "Time", "Observed ÷ simulated")
+    style.label(right, f"Geometric means: {tally}", x, "Observed ÷ simulated")
     style.legend(figure, left)
     return Picture(
         figure,

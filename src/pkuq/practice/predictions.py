@@ -205,7 +205,9 @@ def _small_trial() -> Outcome:
         rows["coverage"][6],
         f"That is from 300 real refits, with a Monte Carlo SE of {rows['mcse'][6]:.2f}. Here the "
         "small trial does not make the interval miss more often. It makes it wide: "
-        f"{rows['mean_width'][6]:.1f} L/h, against {rows['mean_width'][24]:.1f} L/h.",
+        f"{rows['mean_width'][6]:.1f} L/h, against {rows['mean_width'][24]:.1f} L/h. It even "
+        "covers a little too often: six subjects say little about omega_CL, and the prior expects "
+        "more variation than there is.",
     )
 
 

@@ -142,7 +142,7 @@ class Estimates(Shown):
             if invalid := np.count_nonzero(lowest < -matrices.NOISE):
                 names = ", ".join(row[i] for i, row in enumerate(block))
                 fault = (
-                    f"The variance {names} is negative"
+                    f"{names} is negative"
                     if len(block) == 1
                     else f"The block of {names} is not positive definite"
                 )

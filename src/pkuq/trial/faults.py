@@ -53,11 +53,12 @@ class Setup:
 
 @dataclass(frozen=True)
 class Fault:
-    """What goes wrong, the cure, and what the study should then show."""
+    """What goes wrong, what the study should then show, the cure, and the mechanism."""
 
-    cure: str
     planted: Mapping[str, Any]
     signs: Mapping[str, str]
+    cure: str
+    why: str
 
     def cured(self, setup: Setup) -> Setup:
         """Undo this fault. A study that does not have it is left as it was."""
@@ -67,28 +68,55 @@ class Fault:
 
 FAULTS = {
     "Nothing is wrong": Fault(
-        "change nothing", {}, {"CL": FINE, "V": FINE, "sigma": FINE, "fits": NONE_FAIL}
+        planted={},
+        signs={"CL": FINE, "V": FINE, "sigma": FINE, "fits": NONE_FAIL},
+        cure="change nothing",
+        why="A sound study still misses one time in ten, and its coverage varies by chance.",
     ),
     "The prior for CL is confident and too high": Fault(
-        "use a weak prior for CL", {"prior": Prior(CL=(6.5, 0.09))}, {"CL": HIGH, "V": FINE}
+        planted={"prior": Prior(CL=(6.5, 0.09))},
+        signs={"CL": HIGH, "V": FINE},
+        cure="use a weak prior for CL",
+        why="The prior pulled every estimate of CL up, and left the other parameters alone.",
     ),
     "Subjects got less drug than was recorded": Fault(
-        "record the dose that was given", {"dose_given": 450}, {"CL": HIGH, "V": HIGH}
+        planted={"dose_given": 450},
+        signs={"CL": HIGH, "V": HIGH},
+        cure="record the dose that was given",
+        why="Lower concentrations look like a larger V. The rate CL / V is unchanged, so CL rose "
+        "by the same factor.",
     ),
     "Low concentrations were discarded": Fault(
-        "use an assay that quantifies every sample", {"loq": 4.0}, {"CL": LOW}
+        planted={"loq": 4.0},
+        signs={"CL": LOW},
+        cure="use an assay that quantifies every sample",
+        why="Only the higher of the late samples were kept, so the drug seemed to linger.",
     ),
     "The fit assumes too little variation in V between subjects": Fault(
-        "estimate omega_V", {"assumed": {"omega_V": 0.06}}, {"V": BOTH, "CL": FINE}
+        planted={"assumed": {"omega_V": 0.06}},
+        signs={"V": BOTH, "sigma": HIGH, "CL": FINE},
+        cure="estimate omega_V",
+        why="Subjects who are all alike would pin V down, so its intervals were too narrow. Their "
+        "real differences had to go somewhere, and inflated sigma.",
     ),
     "The fit assumes too much variation in CL between subjects": Fault(
-        "estimate omega_CL", {"assumed": {"omega_CL": 1.0}}, {"CL": WIDE}
+        planted={"assumed": {"omega_CL": 1.0}},
+        signs={"CL": WIDE},
+        cure="estimate omega_CL",
+        why="Subjects who differ that much would say little about the typical CL, so its "
+        "intervals were needlessly wide.",
     ),
     "The fit assumes too precise an assay": Fault(
-        "estimate tau", {"assumed": {"tau": 0.07}}, {"sigma": HIGH, "V": FINE}
+        planted={"assumed": {"tau": 0.07}},
+        signs={"sigma": HIGH, "V": FINE},
+        cure="estimate tau",
+        why="The scatter that the fit could not blame on the assay was put down to diffusion.",
     ),
     "A quality rule throws out imprecise fits": Fault(
-        "keep every converged fit", {"widest_sigma": 1.55}, {"fits": SOME_FAIL}
+        planted={"widest_sigma": 1.55},
+        signs={"fits": SOME_FAIL},
+        cure="keep every converged fit",
+        why="The rule kept the trials that overestimated sigma, so the rest was a biased sample.",
     ),
 }
 

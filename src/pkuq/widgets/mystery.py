@@ -83,7 +83,7 @@ class Mystery(Panel):
         with self.showing_errors():
             after = coverage(FAULTS[suspect].cured(self._setup).run(self.case.value)[0])
             if suspect == hidden:
-                outcome = f"✓ Solved. {hidden}, and the table above is that of a sound study."
+                outcome = f"✓ Solved. {FAULTS[hidden].why}"
             elif FAULTS[hidden].planted:
                 outcome = "✗ Nothing changed, and the trouble is still there. Try another suspect."
             else:
