@@ -61,6 +61,7 @@ def rows() -> list[tuple[str, float, float | None, float | None]]:
         "fit": lambda data, level, rng: {"mean": (data - 1.645, data + 1.645)},
     }
     many, more = (per_trial(200, design=Design(subjects)) for subjects in (100, 1000))
+    starting, started, alone = (wall_seconds(workers) for workers in (2, 2, 1))
     return [
         ("refit in a 1,000-trial study, against NumPyro", refit, peer, 1 / 40),
         ("refit with truths from the prior", per_trial(500, truth=Prior()), None, None),
@@ -72,12 +73,8 @@ def rows() -> list[tuple[str, float, float | None, float | None]]:
         ("10,000 trials against 1,000", 10_000 * per_trial(10_000), 1000 * refit, 12.0),
         ("refit of 1,000 subjects against 100", more, many, 12.0),
         ("fit_trial, 2,400 unequal subjects against 240", one_fit(2400), one_fit(240), 12.0),
-        (
-            "10,000 trials, two workers against one (wall)",
-            wall_seconds(2),
-            wall_seconds(1),
-            1 / 1.6,
-        ),
+        ("10,000 trials, two new workers against one (wall)", starting, alone, 1 / 1.6),
+        ("the same, with the workers running (wall)", started, alone, 1 / 1.6),
         ("first batch of a study (wall)", first_batch(), None, None),
     ]
 

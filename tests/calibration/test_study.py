@@ -287,6 +287,7 @@ def test_an_edited_function_is_refused(path):
 def test_other_files_are_left_alone(path):
     for content, message in [
         (b"subject,time\n1,2\n", "not a study"),
+        (b'{"format": "pkuq study", "version": 1}\n', "lacks some of the settings"),
         (b"\x80\xff\x00", "not a study"),
         (b'{"format": "pkuq study", "version": 2}\n', "upgrade pkuq"),
     ]:
@@ -301,6 +302,9 @@ def test_a_gap_in_the_file_is_reported(path):
     lines = path.read_bytes().splitlines(keepends=True)
     path.write_bytes(b"".join(lines[:5] + lines[6:]))
     with pytest.raises(ValueError, match="trial 4 is missing"):
+        load_study(path)
+    path.write_bytes(b"".join(lines[:5]) + lines[5].replace(b"}}", b"},}"))
+    with pytest.raises(ValueError, match=r"Line 6 of .* is not a trial"):
         load_study(path)
 
 

@@ -89,10 +89,10 @@ def test_discards_are_counted_and_an_empty_trial_is_a_failure():
 
 def test_gaps_and_empty_subjects_give_the_posterior_of_the_remaining_rows():
     design = Design(times=[8, 12, 24], loq=4)
-    study = run_study(design=design, trials=1, fit=Posterior(effort=32), rng=1)
+    study = run_study(design=design, trials=1, fit=NormalApproximation(), rng=1)
     assert study.data(0)["subject"].nunique() < 24
-    alone = fit_trial(study.data(0), effort=32, rng=1).intervals()
-    np.testing.assert_allclose(study.intervals[list(alone)], alone, rtol=0.03)
+    alone = NormalApproximation().fit(study.data(0)).intervals()
+    np.testing.assert_allclose(study.intervals[list(alone)], alone, rtol=0.01)
 
 
 def test_bad_simulated_data_fail_only_their_own_trial():

@@ -67,11 +67,19 @@ def read(path: Path) -> tuple[dict[str, Any], list[list[Record]]]:
         if settings.pop("format", None) != FORMAT:
             raise ValueError(f"{path} is not a study saved by pkuq. It has been left as it is.")
         if (version := settings.pop("version", None)) != VERSION:
-            raise ValueError(f"{path} has format version {version}; upgrade pkuq to read it.")
+            raise ValueError(f"{path} has format version {version!r}; upgrade pkuq to read it.")
+        labelled = all(
+            {"label", "region"} <= set(each) for each in settings.get("conditions", [{}])
+        )
+        if not labelled or not {"level", "seed"} <= set(settings):
+            raise ValueError(f"{path} is damaged: its first line lacks some of the settings.")
         records: list[list[Record]] = [[] for _ in settings["conditions"]]
         for number, line in enumerate(file, start=2):
             # Half a line holds nothing that is not written again when the study resumes.
-            if not (content := _parse(line)):
+            # It leaves a brace or a string open, unlike a whole line that has been edited.
+            content = _parse(line)
+            half = line.count("{") > line.count("}") or line.count('"') % 2
+            if not content and (half or not line.strip()):
                 continue
             try:
                 each = Record(**content)

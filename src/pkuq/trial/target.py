@@ -32,7 +32,7 @@ class Ellipsoid(NamedTuple):
 
 def triangle(covariance: Array) -> Array:
     """A Cholesky factor that starts from the last coordinates, which have the longest tails."""
-    return np.linalg.cholesky(covariance[:, ::-1, ::-1])[:, ::-1, ::-1].copy()
+    return np.linalg.cholesky(covariance[:, ::-1, ::-1])[:, ::-1, ::-1].astype(np.float64)
 
 
 @dataclass(frozen=True)
