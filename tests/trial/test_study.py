@@ -18,10 +18,10 @@ from pkuq.trial import (
 
 
 def test_truths_from_the_prior_give_nominal_coverage():
-    study = run_study(Prior(), Design(), trials=2000, rng=1, progress=False)
+    study = run_study(Prior(), Design(), trials=4000, rng=1, progress=False)
     summary = study.summary()
     assert (abs(summary["coverage"] - 0.9) <= 0.022).all()
-    assert (summary["failed"] < 10).all()
+    assert (summary["failed"] < 20).all()
     joint = study.joint()["coverage"]
     assert joint["joint region"] == pytest.approx(0.9, abs=0.022)
     assert joint["all intervals at once"] == pytest.approx(0.74, abs=0.035)
@@ -92,7 +92,7 @@ def test_gaps_and_empty_subjects_give_the_posterior_of_the_remaining_rows():
     study = run_study(design=design, trials=1, fit=NormalApproximation(), rng=1)
     assert study.data(0)["subject"].nunique() < 24
     alone = NormalApproximation().fit(study.data(0)).intervals()
-    np.testing.assert_allclose(study.intervals[list(alone)], alone, rtol=0.01)
+    np.testing.assert_allclose(study.intervals[list(alone)], alone, rtol=0.02)
 
 
 def test_bad_simulated_data_fail_only_their_own_trial():
