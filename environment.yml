@@ -18,6 +18,7 @@ dependencies:
   - openpyxl>=3.1
   - pandas>=2.2.2
   - pillow>=10.3
+  - pyzmq>=25.1.1
   - scipy>=1.15
   - tqdm>=4.66
   # For the tests

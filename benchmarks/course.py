@@ -2,11 +2,27 @@
 
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 from timing import python_seconds
 
+import pkuq
+
 ROOT = Path(__file__).resolve().parents[1]
+
+
+def lab_first_results() -> float:
+    """From a change of setting to the first picture of the new study."""
+    lab = pkuq.widgets.coverage_lab()
+    before, began = lab.screen.image.value, time.perf_counter()
+    lab.controls["sigma"].value = 0.02
+    while lab.screen.image.value == before:
+        time.sleep(0.005)
+    seconds = time.perf_counter() - began
+    lab.stop()
+    lab.wait()
+    return seconds
 
 
 def rows() -> list[tuple[str, float, float | None, float | None]]:
@@ -15,6 +31,7 @@ def rows() -> list[tuple[str, float, float | None, float | None]]:
     runs = [[python_seconds(*start) for start in starts] for _ in range(9)]
     ours, baseline, command = map(min, zip(*runs, strict=True))
     results = [("import pkuq", ours, baseline, 1.3), ("pkuq --help", command, baseline, None)]
+    results.append(("Coverage lab, first results", lab_first_results(), None, 0.5))
     with tempfile.TemporaryDirectory() as folder:
         lessons = {
             path.name[:2]: python_seconds(str(ROOT / "tools/refresh.py"), shutil.copy(path, folder))

@@ -1,7 +1,4 @@
-"""Mark a class of 300, feedback pages included. The target is 0.05 s a submission.
-
-Run with ``python benchmarks/marking.py``.
-"""
+"""Mark a class of 300, feedback pages included. The target is 0.05 s a submission."""
 
 import copy
 import json
@@ -60,9 +57,9 @@ def submission(blank, problems, assignment, student, careless):
 
 
 @patch("pkuq.run_study", borrowed_study)
-def run():
+def rows():
     """Rows of (name, our seconds a submission, None, the target in seconds)."""
-    rows, keys = [], load_keys(EXERCISES / "instructor")
+    timed, keys = [], load_keys(EXERCISES / "instructor")
     for assignment in ("propagation", "coverage", "project"):
         blank = read_notebook(EXERCISES / f"{assignment}.ipynb")
         with tempfile.TemporaryDirectory() as name:
@@ -83,10 +80,5 @@ def run():
             wall = time.perf_counter() - start
         for how, seconds in [("CPU", cpu), ("whole command, wall", wall)]:
             label = f"marking {STUDENTS} {assignment} handouts, each ({how})"
-            rows.append((label, seconds / STUDENTS, None, TARGET))
-    return rows
-
-
-if __name__ == "__main__":
-    for label, seconds, _, target in run():
-        print(f"{label:68} {1000 * seconds:6.1f} ms   target {1000 * target:.0f} ms")
+            timed.append((label, seconds / STUDENTS, None, TARGET))
+    return timed

@@ -1,28 +1,14 @@
-"""The readers against plain pandas, which splits the same files and checks nothing.
-
-Run with ``python benchmarks/readers.py``.
-"""
+"""The readers against plain pandas, which splits the same files and checks nothing."""
 
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import cpu_seconds
 
 from pkuq.readers import read_draws, read_estimates, read_intervals, read_trial, sample
-
-
-def cpu_seconds(call, repeats):
-    """The best of several runs, after one that loads any lazy imports."""
-    call()
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        call()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def large_files(folder):
@@ -47,7 +33,7 @@ def large_files(folder):
     pd.DataFrame(np.cov(rng.normal(size=(300, 900))), names, names).to_csv(folder / "vcov.csv")
 
 
-def run():
+def rows():
     """Rows of (name, our seconds, pandas' seconds, target ratio or None)."""
     plain = partial(pd.read_csv, comment="#", na_values=".")
     spaced = partial(pd.read_csv, sep=r"\s+", skiprows=1)
@@ -81,14 +67,9 @@ def run():
         return [
             (
                 f"read {label}",
-                cpu_seconds(partial(ours, *paths, quiet=True), 3),
-                cpu_seconds(lambda read=theirs, paths=paths: [read(path) for path in paths], 3),
+                cpu_seconds(partial(ours, *paths, quiet=True)),
+                cpu_seconds(lambda read=theirs, paths=paths: [read(path) for path in paths]),
                 None,
             )
             for label, ours, theirs, paths in cases
         ]
-
-
-if __name__ == "__main__":
-    for label, ours, theirs, _ in run():
-        print(f"{label:<40}{1e3 * ours:9.1f} ms{1e3 * theirs:9.1f} ms{ours / theirs:7.1f}x")

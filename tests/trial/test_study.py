@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+from pkuq import coverage
 from pkuq.trial import (
     Design,
     NormalApproximation,
@@ -132,3 +133,8 @@ def test_a_saved_pk_study_resumes_and_refuses_another_prior(tmp_path):
         assert_frame_equal(pd.DataFrame(study.joint()), pd.DataFrame(whole.joint()))
     with pytest.raises(ValueError, match="other settings: V is"):
         run_study(trials=12, save=path, fit=Posterior(Prior(V=(9, 1))), **settings)
+
+
+def test_a_studys_table_is_judged_at_the_studys_level():
+    study = run_study(trials=5, level=0.5, rng=1)
+    assert (coverage(study.intervals)["nominal"] == 0.5).all()

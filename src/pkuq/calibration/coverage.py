@@ -131,7 +131,7 @@ class _Groups:
         self.index: pd.Index[Any] = pd.Index(["all"])
         if by:
             grouped = table.groupby(by, sort=False, dropna=False, observed=True)
-            self.codes = grouped.ngroup().to_numpy(dtype=np.intp)
+            self.codes = np.asarray(grouped.ngroup(), dtype=np.intp)
             example = np.empty(self.codes.max() + 1, dtype=np.intp)
             example[self.codes] = np.arange(len(table))
             self.index = table[by].iloc[example].set_index(by).index

@@ -38,7 +38,9 @@ def wilson_interval(covered: ArrayLike, trials: ArrayLike, confidence: float = 0
     z = ndtri((1 + checks.probability("confidence", confidence)) / 2)
     k, n = np.asarray(covered, dtype=float), np.asarray(trials, dtype=float)
     if not ((k >= 0) & (k <= n) & (k % 1 == 0) & (n % 1 == 0)).all():
-        raise ValueError(f"covered must be a count from 0 to trials; got {covered} of {trials}.")
+        raise ValueError(
+            f"covered must be a count from 0 to trials; got {covered!s} of {trials!s}."
+        )
     centre = (k + z**2 / 2) / (n + z**2)
     half = z * np.sqrt(k * (n - k) / np.maximum(n, 1) + z**2 / 4) / (n + z**2)
     return _plain(np.where(k == 0, 0, centre - half)), _plain(np.where(k == n, 1, centre + half))

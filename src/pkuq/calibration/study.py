@@ -48,7 +48,9 @@ class Study(Shown):
         counts = list(map(len, records))
         if self._table is None or self._table[0] != counts:
             self._table = counts, self._labelled(interval_table(records))
-        return self._table[1].copy()
+        table = self._table[1].copy()
+        table.attrs["level"] = self.level  # so that coverage(table) judges it at its own level
+        return table
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -99,7 +101,9 @@ class Study(Shown):
                 "condition", key=lambda labels: labels.map(self.conditions.index), kind="stable"
             )
         summary = coverage(events, self.level, by=[*groups, "joint"], truth=1)
-        return Coverage(summary.loc[:, :"z"])
+        # Separate intervals make no promise to cover together, so their row has no z.
+        promised = summary.index.get_level_values("joint") == "joint region"
+        return Coverage(summary.loc[:, :"z"].assign(z=summary["z"].where(promised)))
 
     def data(self, trial: int, condition: Hashable = None) -> Any:
         """The data set of one trial, simulated again. Trials are numbered from 0."""
@@ -126,12 +130,7 @@ class Study(Shown):
             for _ in self.batches(trials, workers=workers):
                 done = sum(map(len, self._records))
                 if progress and bar is None:
-                    from tqdm import tqdm
-
-                    total = int(trials) * len(self.conditions)
-                    bar = tqdm(
-                        total=total, initial=done, unit="trial", delay=QUIET_SECONDS, leave=False
-                    )
+                    bar = _progress_bar(done, int(trials) * len(self.conditions))
                 if bar is not None:
                     bar.update(done - bar.n)
         except KeyboardInterrupt:
@@ -250,6 +249,16 @@ def load_study(path: str | PathLike[str]) -> Study:
     study = Study(settings, None, None)
     study._records = records
     return study
+
+
+def _progress_bar(done: int, total: int) -> Any:
+    from tqdm import tqdm
+
+    # Jupyter paints stderr red, as if something had gone wrong.
+    stream = sys.stdout if type(sys.stdout).__module__.startswith("ipykernel") else sys.stderr
+    return tqdm(
+        total=total, initial=done, unit="trial", delay=QUIET_SECONDS, leave=False, file=stream
+    )
 
 
 def _seed(rng: Rng) -> int:

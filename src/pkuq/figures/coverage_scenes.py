@@ -77,7 +77,8 @@ def bias_and_width() -> Scene:
         result = coverage(table, 0.95).iloc[0]
         simulated.set_data([half_width], [result["coverage"]])
         expected = normal_coverage(bias=bias, sd=sd, half_width=half_width)
-        return f"The formula gives {expected:.3f}. Simulated: {describe_coverage(result, 'on the log scale')}"
+        counted = describe_coverage(result, "on the log scale")
+        return f"The formula gives {expected:.3f}. Simulated: {counted}"
 
     return Scene(figure, update)
 

@@ -29,7 +29,7 @@ def from_estimates(fit: Estimates, draws: int, rng: Rng) -> Source:
     z = fit.normals(checks.count("draws", draws, least=2, most=MOST_VALUES), rng)
     joint = fit.from_normals(z)
     size = np.where(np.isin(fit.names, fit.log), 1, fit.values.abs())
-    steps = _steps(fit.se.to_numpy(dtype=np.float64), size)
+    steps = _steps(np.asarray(fit.se), size)
     return Source(
         draws={"joint": joint, "independent": fit.from_normals(z, joint=False)},
         around_centre=fit.shifted(_offsets(steps)),

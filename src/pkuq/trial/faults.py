@@ -124,7 +124,7 @@ FAULTS = {
 def hidden_fault(case: int) -> str:
     """Each run of as many cases as there are faults deals every fault once, in a new order."""
     deck, position = divmod(case - 1, len(FAULTS))
-    return list(FAULTS)[np.random.default_rng(deck).permutation(len(FAULTS))[position]]
+    return list(FAULTS)[int(np.random.default_rng(deck).permutation(len(FAULTS))[position])]
 
 
 def findings(summary: pd.DataFrame) -> dict[str, tuple[str, str]]:

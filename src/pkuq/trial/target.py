@@ -116,7 +116,9 @@ def _stencil(size: int) -> tuple[Array, Array]:
     axes = np.sqrt(size) * np.eye(size)
     points = np.array([np.zeros(size), *axes, *-axes, *corners])
     squares = (points[:, :, None] * points[:, None, :]).reshape(len(points), -1) / 2
-    return points.T, np.linalg.pinv(np.column_stack([np.ones(len(points)), points, squares]))
+    # Each cross-product is there twice. The default cut-off can mistake that for a tiny difference.
+    terms = np.column_stack([np.ones(len(points)), points, squares])
+    return points.T, np.linalg.pinv(terms, rtol=1e-8)
 
 
 def start(target: Target) -> Ellipsoid:

@@ -106,9 +106,9 @@ class CoverageLab(Panel):
 
     def _show(self, state: str) -> None:
         with self._drawing:
-            self._state, level, table = state, self.study.level, self.study.intervals
+            self._state, table = state, self.study.intervals
             table = table[table["parameter"].isin(REPORTED)]
-            summary = coverage(table, level)
+            summary = coverage(table)
             name, trials = self.parameter.value, self.controls["trials"].value
             self.screen.redraw(table=table[table["parameter"] == name], summary=summary, name=name)
             self.table.value = summary_html(summary)

@@ -19,8 +19,8 @@ VIEWS: dict[str, Callable[..., Picture]] = {
     "one trial's data": profiles,
 }
 BRIEF = (
-    f"{TRIALS} trials were meant to follow the default truth (CL 5 L/h, V 40 L, sigma 0.1 per √hour), "
-    "design and fit, with nominal 90% intervals. At most one thing went wrong."
+    f"{TRIALS} trials were meant to follow the default truth (CL 5 L/h, V 40 L, sigma 0.1 per "
+    "√hour), design and fit, with nominal 90% intervals. At most one thing went wrong."
 )
 
 
