@@ -1,8 +1,7 @@
-"""Refits and studies, against NumPyro's NUTS: `python refit.py`. It needs uv, to fetch the peer."""
+"""Refits and studies, against NumPyro's NUTS. It needs uv, to fetch the peer."""
 
 import subprocess
 import sys
-import time
 from functools import partial
 from pathlib import Path
 
@@ -35,10 +34,15 @@ def one_fit(subjects: int) -> float:
     return cpu_seconds(lambda: fit_trial(data, rng=1).intervals())
 
 
-def wall_seconds(workers: int) -> float:
-    began = time.perf_counter()
-    study(trials=10_000, workers=workers)
-    return time.perf_counter() - began
+def wall_seconds(workers: int, warm_up: int = 0) -> float:
+    """In a new process, so that starting the workers counts unless a warm-up study did that."""
+    run = f"pkuq.run_study(rng=2024, workers={workers}, trials={{}})"
+    first = run.format(warm_up) if warm_up else "pass"
+    code = (
+        f"import time, pkuq; {first}; began = time.perf_counter(); {run.format(10_000)};"
+        "print(time.perf_counter() - began)"
+    )
+    return last_number(sys.executable, "-c", code)
 
 
 def first_batch() -> float:
@@ -61,7 +65,8 @@ def rows() -> list[tuple[str, float, float | None, float | None]]:
         "fit": lambda data, level, rng: {"mean": (data - 1.645, data + 1.645)},
     }
     many, more = (per_trial(200, design=Design(subjects)) for subjects in (100, 1000))
-    starting, started, alone = (wall_seconds(workers) for workers in (2, 2, 1))
+    rounds = [(wall_seconds(2), wall_seconds(2, warm_up=200), wall_seconds(1)) for _ in range(3)]
+    starting, started, alone = np.median(rounds, axis=0)
     return [
         ("refit in a 1,000-trial study, against NumPyro", refit, peer, 1 / 40),
         ("refit with truths from the prior", per_trial(500, truth=Prior()), None, None),
@@ -77,9 +82,3 @@ def rows() -> list[tuple[str, float, float | None, float | None]]:
         ("the same, with the workers running (wall)", started, alone, 1 / 1.6),
         ("first batch of a study (wall)", first_batch(), None, None),
     ]
-
-
-if __name__ == "__main__":
-    for name, ours, other, target in rows():
-        ratio = f"{other:10.4f} s  ratio {ours / other:.4f}, target {target:.4f}" if other else ""
-        print(f"{name:50}{ours:10.5f} s{ratio}")

@@ -9,12 +9,12 @@ from pkuq.checks import Array
 
 def describe(values: Array, tail: float) -> dict[str, float]:
     """Mean, SD, median and the interval that leaves ``tail`` on each side."""
-    ordered = np.sort(values)
-    if not (math.isfinite(ordered[0]) and math.isfinite(ordered[-1])):
-        ordered = ordered[np.isfinite(ordered)]
+    finite = np.isfinite(values)
+    ordered = values.copy() if finite.all() else values[finite]
     n = len(ordered)
     if n < 2:
         return {"non_finite": len(values) - n}
+    _sort_tails_and_middle(ordered, math.ceil(n * tail + math.sqrt(n)) + 2)
     mean = ordered.sum() / n
     deviations = ordered - mean
     sd = math.sqrt(np.einsum("i,i", deviations, deviations) / (n - 1))
@@ -29,6 +29,22 @@ def describe(values: Array, tail: float) -> dict[str, float]:
         "upper_mcse": quantile_mcse(ordered, 1 - tail),
         "non_finite": len(values) - n,
     }
+
+
+def _sort_tails_and_middle(values: Array, reach: int) -> None:
+    """Put in place the ``reach`` lowest, the ``reach`` highest and the median: half a full sort."""
+    half = len(values) // 2
+    if reach >= half - 1:
+        values.sort()
+        return
+    values.partition(half)
+    low, high = values[:half], values[half + 1 :]
+    low.partition(reach)
+    high.partition(-reach)
+    low[:reach].sort()
+    high[-reach:].sort()
+    largest = reach + low[reach:].argmax()  # the lower of an even count's two middle values
+    low[[largest, -1]] = low[[-1, largest]]
 
 
 def exceedance(values: Array, threshold: float) -> dict[str, float]:
@@ -46,7 +62,7 @@ def exceedance(values: Array, threshold: float) -> dict[str, float]:
 
 
 def quantile(ordered: Array, p: float) -> float:
-    """``np.quantile`` for values that are already sorted."""
+    """``np.quantile`` for values that are already sorted around that quantile."""
     position = p * (len(ordered) - 1)
     below, above = ordered[math.floor(position)], ordered[math.ceil(position)]
     return float(below + (above - below) * (position % 1))
