@@ -43,7 +43,7 @@ def _sort_tails_and_middle(values: Array, reach: int) -> None:
     high.partition(-reach)
     low[:reach].sort()
     high[-reach:].sort()
-    largest = reach + low[reach:].argmax()  # the lower of an even count's two middle values
+    largest = reach + int(low[reach:].argmax())  # the lower middle value of an even count
     low[[largest, -1]] = low[[-1, largest]]
 
 
