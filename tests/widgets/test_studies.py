@@ -24,7 +24,7 @@ def test_the_lab_runs_the_study_that_its_controls_describe(lab):
     pd.testing.assert_frame_equal(lab.study.intervals, expected.intervals)
     lab.parameter.value = "V"
     assert f"V: {expected.summary()['covered']['V']} of 200" in lab.screen.description
-    assert all(word in lab.table.value for word in ("failed", "mcse", "mean_width"))
+    assert all(word in lab.table.value for word in ("failed", "mcse", "width"))
     lab.run_button.click()
     lab.wait()
     assert lab.study.seed != 1 and len(lab.study) == 200

@@ -118,7 +118,8 @@ def _stencil(size: int) -> tuple[Array, Array]:
     squares = (points[:, :, None] * points[:, None, :]).reshape(len(points), -1) / 2
     # Each cross-product is there twice. The default cut-off can mistake that for a tiny difference.
     terms = np.column_stack([np.ones(len(points)), points, squares])
-    return points.T, np.linalg.pinv(terms, rtol=1e-8)
+    # Rounding removes the last digits, which depend on how many threads the SVD used.
+    return points.T, np.linalg.pinv(terms, rtol=1e-8).round(10)
 
 
 def start(target: Target) -> Ellipsoid:
