@@ -5,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from timing import python_seconds
+from timing import median_pair, python_seconds
 
 import pkuq
 
@@ -28,10 +28,13 @@ def lab_first_results() -> float:
 def rows() -> list[tuple[str, float, float | None, float | None]]:
     starts = [("-c", "import pkuq"), ("-c", "import numpy, pandas, scipy.special")]
     starts.append(("-m", "pkuq", "--help"))
-    runs = [[python_seconds(*start) for start in starts] for _ in range(9)]
-    ours, baseline, command = map(min, zip(*runs, strict=True))
-    results = [("import pkuq", ours, baseline, 1.3), ("pkuq --help", command, baseline, None)]
-    results.append(("Coverage lab, first results", lab_first_results(), None, 0.5))
+    runs = [[python_seconds(*start) for start in starts] for _ in range(21)]
+    ours, baseline, command = zip(*runs, strict=True)
+    results = [
+        ("import pkuq", *median_pair(ours, baseline), 1.3),
+        ("pkuq --help", *median_pair(command, baseline), None),
+        ("Coverage lab, first results", lab_first_results(), None, 0.5),
+    ]
     with tempfile.TemporaryDirectory() as folder:
         lessons = {
             path.name[:2]: python_seconds(str(ROOT / "tools/refresh.py"), shutil.copy(path, folder))

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from timing import cpu_seconds
+from timing import cpu_seconds, median_pair
 
 from pkuq.trial import Design, NormalApproximation, Prior, fit_trial, run_study, simulate_trial
 
@@ -65,8 +65,8 @@ def rows() -> list[tuple[str, float, float | None, float | None]]:
         "fit": lambda data, level, rng: {"mean": (data - 1.645, data + 1.645)},
     }
     many, more = (per_trial(200, design=Design(subjects)) for subjects in (100, 1000))
-    rounds = [(wall_seconds(2), wall_seconds(2, warm_up=200), wall_seconds(1)) for _ in range(3)]
-    starting, started, alone = np.median(rounds, axis=0)
+    rounds = [(wall_seconds(2), wall_seconds(1), wall_seconds(2, warm_up=200)) for _ in range(7)]
+    new, alone, running = zip(*rounds, strict=True)
     return [
         ("refit in a 1,000-trial study, against NumPyro", refit, peer, 1 / 40),
         ("refit with truths from the prior", per_trial(500, truth=Prior()), None, None),
@@ -78,7 +78,7 @@ def rows() -> list[tuple[str, float, float | None, float | None]]:
         ("10,000 trials against 1,000", 10_000 * per_trial(10_000), 1000 * refit, 12.0),
         ("refit of 1,000 subjects against 100", more, many, 12.0),
         ("fit_trial, 2,400 unequal subjects against 240", one_fit(2400), one_fit(240), 12.0),
-        ("10,000 trials, two new workers against one (wall)", starting, alone, 1 / 1.6),
-        ("the same, with the workers running (wall)", started, alone, 1 / 1.6),
+        ("10,000 trials, two new workers against one (wall)", *median_pair(new, alone), 1 / 1.6),
+        ("the same, with the workers running (wall)", *median_pair(running, alone), 1 / 1.6),
         ("first batch of a study (wall)", first_batch(), None, None),
     ]

@@ -4,10 +4,12 @@ Each group's rows are (name, our seconds, a peer's seconds or None, target or No
 for the ratio where there is a peer, and in seconds where there is not.
 """
 
+import compileall
 import os
 import platform
 import sys
 from importlib import import_module
+from pathlib import Path
 
 GROUPS = ["refit", "redraw", "summaries", "readers", "marking", "course"]
 
@@ -30,6 +32,8 @@ def line(name: str, ours: float, peer: float | None, target: float | None) -> st
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(GROUPS):
         sys.exit(f"The groups are {', '.join(GROUPS)}.")
+    # The libraries that pkuq is timed against have their bytecode, even where Python writes none.
+    compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)
     print(f"Python {platform.python_version()} on {platform.machine()}, {os.cpu_count()} cores\n")
     print("| What | pkuq | Peer | Ratio | Target |\n|---|---|---|---|---|")
     for group in sys.argv[1:] or GROUPS:

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 
 def cpu_seconds(function: Callable[..., object], *arguments: object, repeats: int = 5) -> float:
@@ -14,6 +14,12 @@ def cpu_seconds(function: Callable[..., object], *arguments: object, repeats: in
         function(*arguments)
         seconds.append(time.process_time() - began)
     return min(seconds)
+
+
+def median_pair(ours: Sequence[float], theirs: Sequence[float]) -> tuple[float, float]:
+    """The round with the median ratio. A machine's speed drifts, so only neighbours compare."""
+    pairs = sorted(zip(ours, theirs, strict=True), key=lambda pair: pair[0] / pair[1])
+    return pairs[len(pairs) // 2]
 
 
 def python_seconds(*arguments: str) -> float:
