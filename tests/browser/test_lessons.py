@@ -32,8 +32,10 @@ def test_a_stored_lesson_reads_and_comes_alive_when_run(lab):
     cell = lab.cell("pkuq.guess")
     assert cell.locator("img").count() == 0
     cell.locator(".noUi-handle").press("ArrowRight")
-    cell.get_by_role("button", name="Commit and reveal").click()
+    commit = cell.get_by_role("button", name="Commit and reveal", disabled=False)
+    commit.press("Enter")
     assert "Guess 0.5" in cell.locator("img").get_attribute("alt")
+    assert cell.locator("button:focus").inner_text() == "Committed"
 
 
 def test_the_coverage_lab_shows_progress_and_stops(lab):
@@ -45,7 +47,10 @@ def test_the_coverage_lab_shows_progress_and_stops(lab):
             "ArrowRight"
         )
     cell.get_by_text("of 5,000 trials. Running").wait_for()
-    cell.get_by_role("button", name="Stop").click()
+    cell.get_by_role("button", name="Stop").press("Enter")
     said = cell.get_by_text("Stopped.").inner_text()
     assert 0 < int(said.split()[0].replace(",", "")) < 5_000
-    assert cell.get_by_role("button", name="Run", exact=True).is_enabled()
+    cell.locator("button.mod-primary", has_text="Run").wait_for()
+    lab.page.keyboard.press("Shift+Tab")
+    lab.page.keyboard.press("Enter")
+    cell.get_by_text("of 5,000 trials. Running").wait_for()

@@ -41,9 +41,11 @@ class Guess(Panel):
         super().__init__(children, lambda: stand_in)
 
     def _reveal(self) -> None:
-        if self.guess.disabled:  # clicks queue up
+        if self.guess.disabled:  # already committed
             return
-        self.guess.disabled = self.commit.disabled = True
+        self.guess.disabled = True
+        # Disabling the button would take the keyboard's focus out of the notebook.
+        self.commit.description, self.commit.button_style = "Committed", ""
         self.result.value = paragraph("Working it out…")
         with self.showing_errors():
             outcome, guess = self._outcome(), self.guess.value

@@ -40,7 +40,7 @@ class CoverageLab(Panel):
             "trials": steps("Trials", 1000, [100, 200, 500, 1000, 2000, 5000]),
         }
         self.parameter = menu("Draw", REPORTED)
-        self.run_button = button("Run", self.run, primary=True)
+        self.run_button = button("Run", self.run)
         self.stop_button = button("Stop", self.stop)
         self.progress = ipw.IntProgress(layout={"width": "200px"})
         self.status, self.table, self.screen = ipw.HTML(), ipw.HTML(), Screen(arriving_refits())
@@ -54,7 +54,7 @@ class CoverageLab(Panel):
         self._thread: threading.Thread | None = None
         self._seed = 1
         self.study = self._plan().extend(100, progress=False)
-        self.stop_button.disabled = True
+        self._set_running(False)
         self._show("Press Run for the rest, or change a setting.")
         for control in self.controls.values():
             control.continuous_update = False
@@ -63,7 +63,7 @@ class CoverageLab(Panel):
 
     def run(self) -> None:
         """Carry on with this study or, if it is complete, run another with new random numbers."""
-        if self.stop_button.disabled:
+        if not self._running:
             complete = len(self.study) >= self.controls["trials"].value
             self._seed += complete
             self._start(self._plan() if complete else self.study)
@@ -86,7 +86,7 @@ class CoverageLab(Panel):
         self.stop()
         self.wait()
         self._stopped.clear()
-        self.run_button.disabled, self.stop_button.disabled = True, False
+        self._set_running(True)
         self._thread = threading.Thread(target=self._work, args=[study], daemon=True)
         self._thread.start()
 
@@ -102,7 +102,13 @@ class CoverageLab(Panel):
                     break
                 else:
                     self._show("Running…")
-        self.run_button.disabled, self.stop_button.disabled = False, True
+        self._set_running(False)
+
+    def _set_running(self, running: bool) -> None:
+        # Colour marks the live button: disabling the other would take the keyboard's focus away.
+        self._running = running
+        self.run_button.button_style = "" if running else "primary"
+        self.stop_button.button_style = "primary" if running else ""
 
     def _show(self, state: str) -> None:
         with self._drawing:
